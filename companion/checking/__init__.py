@@ -1,0 +1,1 @@
+"""Run a checker against an answer, whatever that answer does."""

@@ -1,0 +1,67 @@
+"""Which checker belongs to which exercise, and what kind of answer it takes."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Literal
+
+from companion import course
+
+Form = Literal["predict", "find", "repair", "build"]
+Checker = Callable[[Any], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Kind:
+    description: str
+    accepts: Callable[[Any], bool]
+
+
+@dataclass(frozen=True)
+class Exercise:
+    id: str
+    form: Form
+    takes: Kind
+    checker: Checker
+    seconds: float
+
+
+_exercises: dict[str, Exercise] = {}
+
+
+def exercise(id: str, form: Form, takes: Kind, seconds: float = 5) -> Callable[[Checker], Checker]:
+    def register(checker: Checker) -> Checker:
+        _exercises[id] = Exercise(id, form, takes, checker, seconds)
+        return checker
+
+    return register
+
+
+def lookup(exercise_id: str) -> Exercise:
+    import_module(f"companion.checks.ch{course.chapter_of(exercise_id).name}")
+    return _exercises[exercise_id]
+
+
+def instance_of(cls: type, description: str) -> Kind:
+    return Kind(description, lambda answer: isinstance(answer, cls))
+
+
+def function_of(*parameters: str) -> Kind:
+    """A function, or a class, that can be called with this many positional arguments."""
+
+    def accepts(answer: Any) -> bool:
+        try:
+            inspect.signature(answer).bind(*parameters)
+        except (TypeError, ValueError):
+            return False
+        return True
+
+    return Kind(f"a function that can be called with ({', '.join(parameters)})", accepts)
+
+
+NAME = Kind(
+    'the name of an SDK function, such as "Agent.clone"',
+    lambda answer: isinstance(answer, str) or inspect.isroutine(answer),
+)
+PREDICTIONS = instance_of(dict, "a dict with a prediction for each key in the starter")

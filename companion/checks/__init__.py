@@ -1,0 +1,1 @@
+"""The checkers: a module for each chapter, named "ch" and the chapter's file name."""

@@ -1,0 +1,293 @@
+"""Checkers for chapter 01."""
+
+import asyncio
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from agents import (
+    Agent,
+    GuardrailFunctionOutput,
+    InputGuardrail,
+    Model,
+    ModelBehaviorError,
+    ModelProvider,
+    ModelSettings,
+    OutputGuardrail,
+    RunConfig,
+    Runner,
+    WebSearchTool,
+    function_tool,
+    handoff,
+)
+from agents.testing import ModelCall, ModelStep, ScriptedModel
+
+from companion.checking import kit
+from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
+from companion.reading.recording import watch
+from companion.shop import Shop
+
+
+def _no_cards(ctx: Any, agent: Any, text: Any) -> GuardrailFunctionOutput:
+    return GuardrailFunctionOutput(output_info=None, tripwire_triggered=False)
+
+
+@exercise("fields-when-it-fails", "predict", PREDICTIONS)
+async def when_it_fails(answer: dict[str, Any]) -> None:
+    kit.expect_choices(answer, ("built", "run", "never"))
+
+    async def outcome(**mistake: Any) -> str:
+        try:
+            agent: Agent[None] = Agent(name="Clerk", **mistake)
+        except TypeError:
+            return "built"
+        try:
+            await kit.play(agent, "Hi", "Hello.")
+        except AttributeError:
+            return "run"
+        return "never"
+
+    billing: Agent[None] = Agent(name="Billing")
+    misspelt: dict[str, Any] = {"temprature": 0}
+    kit.expect_predictions(
+        answer,
+        {
+            "handoffs=(billing,)": (
+                await outcome(handoffs=(billing,)),
+                "Which type does Agent.__post_init__ want for `handoffs`?",
+            ),
+            "handoffs=[billing.name]": (
+                await outcome(handoffs=[billing.name]),
+                'Follow a string through source("get_handoffs").',
+            ),
+            "output_guardrails=[no_cards]": (
+                await outcome(output_guardrails=[_no_cards]),
+                "Does anything look inside the list before the Runner needs a guardrail?",
+            ),
+            "model_settings={'temprature': 0}": (
+                await outcome(model_settings=misspelt),
+                'A dict has to be converted. Read source("_coerce_model_settings").',
+            ),
+            "model_settings=ModelSettings(temprature=0)": (
+                await outcome(model_settings=ModelSettings(**misspelt)),
+                "What did ModelSettings do with max_completion_tokens in the lesson?",
+            ),
+        },
+    )
+
+
+@exercise("fields-settings-sent", "predict", PREDICTIONS)
+async def settings_sent(answer: dict[str, Any]) -> None:
+    model, names = kit.script("Hello."), []
+
+    class Provider(ModelProvider):
+        def get_model(self, model_name: str | None) -> Model:
+            names.append(model_name)
+            return model
+
+    own = ModelSettings(temperature=0.2, max_tokens=300)
+    config = RunConfig(
+        model="gpt-5.4",
+        model_settings=ModelSettings(temperature=0.9, max_tokens=None),
+        model_provider=Provider(),
+    )
+    clerk: Agent[None] = Agent(name="Clerk", model="gpt-5.4-mini", model_settings=own)
+    await Runner.run(clerk, "Hi", run_config=config)
+    sent = model.calls[0].model_settings
+    kit.expect_predictions(
+        answer,
+        {
+            "model name": (
+                names[0],
+                "Read the lesson's get_model from the top: who is asked first?",
+            ),
+            "temperature": (sent.temperature, "Both set it. Which is laid over the other?"),
+            "max_tokens": (sent.max_tokens, "Read what ModelSettings.resolve does with None."),
+            "verbosity": (sent.verbosity, "Does this agent still have its implicit settings?"),
+        },
+    )
+
+
+@exercise("fields-find-unknown-tool", "find", NAME)
+async def find_unknown_tool(answer: object) -> None:
+    kit.trying("watched a run in which the model calls a tool that the agent lacks")
+    raised_in = []
+    with watch() as run:
+        try:
+            await kit.play(Agent(name="Clerk"), "Refund me.", kit.calls("refund"))
+        except ModelBehaviorError as error:
+            raised_in.append(traceback.extract_tb(error.__traceback__)[-1].name)
+    kit.expect_function(
+        answer,
+        run,
+        raised_in,
+        expected="the function that raises the ModelBehaviorError",
+        hint='It had to read the agent\'s name. Ask your recording for run.readers("name").',
+    )
+
+
+@exercise("fields-quiet-desk", "repair", function_of())
+async def quiet_desk(make_desk: Any) -> None:
+    kit.trying("make_desk(), then ran triage")
+    triage = make_desk()
+    kit.expect_instance(triage, Agent, what="what make_desk returns")
+    _, (routing,) = await kit.play(triage, "Hello", "Hello.")
+    kit.expect_equal(
+        [each.tool_name for each in routing.handoffs],
+        ["transfer_to_order_clerk"],
+        what="the handoffs on offer are",
+        hint='Read source("get_handoffs") for what it keeps. The tool is named after the agent.',
+    )
+    kit.trying("make_desk(), then had triage hand over to the clerk")
+    transfer = kit.calls("transfer_to_order_clerk")
+    _, (_, serving) = await kit.play(triage, "Where is A-1001?", transfer, "It has shipped.")
+    kit.expect_equal(
+        serving.system_instructions,
+        "Never promise a delivery date.",
+        what="the clerk's instructions are",
+        hint="Pass the clerk to show_fields, and see which field the rules went into.",
+    )
+    description = routing.handoffs[0].tool_description
+    kit.expect(
+        "Knows where every order is." in description,
+        expected="the handoff's description includes CLERK_IS_FOR",
+        got=repr(description),
+        hint="One of the clerk's fields is written for the agents that hand over to it.",
+    )
+    kit.expect_equal(
+        serving.model_settings.max_tokens,
+        300,
+        what="the clerk's cap on tokens is",
+        hint="ModelSettings drops a keyword that it does not know. Read source(ModelSettings).",
+    )
+    kit.expect(
+        "look_up_order" in kit.offered(serving),
+        expected="the clerk's model is offered look_up_order",
+        got=f"it is offered {kit.offered(serving)}",
+        hint="The clerk must keep its tool.",
+    )
+
+
+@exercise("fields-crossed-customers", "repair", function_of("customer_id", "message", "model"))
+async def crossed_customers(serve: Any) -> None:
+    customers = ["ada", "ben", "chen"]
+    kit.trying("served ada, ben and chen at the same time; each one's model calls my_orders")
+    arrived: list[ModelCall] = []
+    everyone = asyncio.Event()
+
+    async def once_all_have_arrived(call: ModelCall) -> list[Any]:
+        arrived.append(call)
+        if len(arrived) == len(customers):
+            everyone.set()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(everyone.wait(), 2)
+        kit.expect(
+            everyone.is_set(),
+            expected="all three runs are under way together",
+            got="one run had to finish before the next could start",
+            hint="Making customers queue hides the fault. Give each run its own state.",
+        )
+        kit.expect_equal(
+            [
+                (t.name, list(getattr(t, "params_json_schema", {})["properties"]))
+                for t in call.tools
+            ],
+            [("my_orders", [])],
+            what="the tools, with the arguments that the model fills in, are",
+            hint="The Runner fills in a tool's first parameter if it is a RunContextWrapper.",
+        )
+        return kit.calls("my_orders")
+
+    models: dict[str, ScriptedModel] = {
+        id: kit.script(ModelStep.respond(once_all_have_arrived), f"Goodbye, {id}.")
+        for id in customers
+    }
+    replies = await asyncio.gather(*(serve(id, "My orders?", models[id]) for id in customers))
+    for id, reply in zip(customers, replies, strict=True):
+        kit.expect_equal(
+            reply,
+            f"Goodbye, {id}.",
+            what=f"serve({id!r}, ...) returns",
+            hint="Run the clerk on the model that serve is given, and return the final output.",
+        )
+        told = kit.tool_results(models[id].calls[-1])[0]
+        kit.expect_equal(
+            told,
+            ", ".join(order.id for order in Shop().orders_of(id)),
+            what=f"{id}'s model is told",
+            hint="The tool raised. Does the run get a context, and does the tool read `.context`?"
+            if "error" in told
+            else "The tool reads something that all the runs share. What does each have to itself?",
+        )
+
+
+_Desk = tuple[str, Agent[Any], list[tuple[str, str]], str]
+
+
+def _desks() -> Iterator[_Desk]:
+    """Each is a description, the agent to start from, its faults, and a hint."""
+    agent: Callable[..., Agent[Any]] = Agent
+    tool = function_tool(lambda: "shipped", name_override="look_up_order")
+    on_input, on_output = InputGuardrail(_no_cards), OutputGuardrail(_no_cards)
+    sound = agent(
+        "Clerk",
+        tools=[tool, WebSearchTool()],
+        handoffs=[agent("Products"), handoff(agent("Returns"))],
+        input_guardrails=[on_input],
+        output_guardrails=[on_output],
+    )
+    yield "a sound desk", sound, [], "Everything here is of a kind that ALLOWED lists."
+    every_entry = "Test every entry of each list in ALLOWED, and report a field once."
+    yield (
+        "an agent with a good tool and two undecorated ones",
+        agent("Clerk", tools=[tool, _no_cards, print]),
+        [("Clerk", "tools")],
+        every_entry,
+    )
+    yield (
+        "an agent with its guardrails swapped and a string among its handoffs",
+        agent(
+            "Clerk", handoffs=["Bill"], input_guardrails=[on_output], output_guardrails=[on_input]
+        ),
+        [("Clerk", "handoffs"), ("Clerk", "input_guardrails"), ("Clerk", "output_guardrails")],
+        every_entry,
+    )
+    far = agent("Refunds", tools=[_no_cards])
+    yield (
+        "a desk whose faulty agent is two handoffs away",
+        agent("Triage", handoffs=[agent("Billing", handoffs=[far]), sound]),
+        [("Refunds", "tools")],
+        "Check the agents in `handoffs` too, and the agents in theirs.",
+    )
+    triage = agent("Triage", handoffs=[agent("Billing", handoffs=[far]), far])
+    far.handoffs.append(triage)
+    yield (
+        "a desk with two routes to a faulty agent, which hands back to triage",
+        triage,
+        [("Refunds", "tools")],
+        "Visit each agent once, however many routes lead to it, and go on to the rest.",
+    )
+    twins = [agent("Clerk", tools=[_no_cards]), agent("Clerk", input_guardrails=[_no_cards])]
+    yield (
+        "a desk with two different agents called Clerk",
+        agent("Triage", handoffs=[*twins, twins[1]]),
+        [("Clerk", "input_guardrails"), ("Clerk", "tools")],
+        "Two agents can have one name. Tell them apart by identity.",
+    )
+
+
+@exercise("fields-preflight", "build", function_of("agent"))
+async def preflight(answer: Any) -> None:
+    for description, agent, faults, hint in _desks():
+        kit.trying(f"preflight on {description}")
+        handoffs = list(map(id, agent.handoffs))
+        found = answer(agent)
+        kit.expect_instance(found, list, what="what preflight returns")
+        kit.expect_equal(sorted(found, key=str), faults, what="the faults are", hint=hint)
+        kit.expect(
+            list(map(id, agent.handoffs)) == handoffs,
+            expected="the agent is left as it was",
+            got="its handoffs have changed",
+            hint="Your list of agents to visit is the agent's own list. Make a new one.",
+        )

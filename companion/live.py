@@ -1,0 +1,50 @@
+"""The one switch that gives the course a real model. Off unless COMPANION_MODEL is set."""
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from companion.errors import CompanionError
+
+if TYPE_CHECKING:
+    from agents import Model
+
+MODEL, BASE_URL, API_KEY = "COMPANION_MODEL", "COMPANION_BASE_URL", "COMPANION_API_KEY"
+OFF = f"Skipped: no real model is on. To turn one on, set {MODEL} as chapter 15 describes."
+
+
+def is_on() -> bool:
+    return bool(os.environ.get(MODEL, "").strip())
+
+
+def fault(environ: Mapping[str, str]) -> str | None:
+    """What is wrong with a half-made configuration. The message never repeats a value."""
+    model, base_url = (environ.get(name, "").strip() for name in (MODEL, BASE_URL))
+    if not model and (base_url or environ.get(API_KEY)):
+        return f"{BASE_URL} or {API_KEY} is set, but {MODEL} is not. Set it to the model's name."
+    if base_url and not base_url.startswith(("http://", "https://")):
+        return f"{BASE_URL} must start with http:// or https://."
+    if model and not (base_url or environ.get(API_KEY) or environ.get("OPENAI_API_KEY")):
+        return (
+            f"{MODEL} is set. Set {API_KEY} as well for OpenAI, or {BASE_URL} for another server."
+        )
+    return None
+
+
+def real_model() -> "Model | None":
+    """The model that the environment names or, after saying how to turn one on, None."""
+    if not is_on():
+        print(OFF)
+        return None
+    if problem := fault(os.environ):
+        raise CompanionError(problem)
+
+    from agents import OpenAIChatCompletionsModel, OpenAIResponsesModel
+    from openai import AsyncOpenAI
+
+    name, key = os.environ[MODEL].strip(), os.environ.get(API_KEY, "").strip()
+    if base_url := os.environ.get(BASE_URL, "").strip():
+        # Never OPENAI_API_KEY here: that key is not this server's to see.
+        client = AsyncOpenAI(base_url=base_url, api_key=key or "unused", timeout=120)
+        return OpenAIChatCompletionsModel(name, client)
+    return OpenAIResponsesModel(name, AsyncOpenAI(api_key=key or None, timeout=120))

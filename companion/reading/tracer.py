@@ -1,0 +1,145 @@
+"""Collect the SDK's calls, lines and Agent field reads while a `with` block is open."""
+
+import dataclasses
+import inspect
+import os
+import sys
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from types import FrameType
+from typing import Any
+from unittest.mock import patch
+
+from agents import Agent, AgentBase
+
+from companion.reading.symbols import SDK_FOLDER, Address
+
+FIELDS = tuple(field.name for field in dataclasses.fields(Agent))
+_SDK_PREFIX = f"{SDK_FOLDER}{os.sep}"
+
+
+class Log:
+    """Every mapping keeps the order in which things first happened."""
+
+    def __init__(self) -> None:
+        self.open = True
+        self.calls: Counter[Address] = Counter()
+        self.callers: dict[Address, dict[Address, None]] = defaultdict(dict)
+        self.lines: dict[str, set[int]] = defaultdict(set)
+        self.reads: dict[str, dict[Address, set[int]]] = {field: {} for field in FIELDS}
+
+
+# Tasks inherit this, so a log gets the run's own tasks and no others that share the event loop.
+_logs: ContextVar[tuple[Log, ...]] = ContextVar("logs", default=())
+
+
+@contextmanager
+def logging_to(log: Log) -> Iterator[None]:
+    with _patches.held(), _tracing((*_logs.get(), log)):
+        try:
+            yield
+        finally:
+            log.open = False
+
+
+class _Shared:
+    """Keeps a change in place for as long as any block needs it, whichever ends first."""
+
+    def __init__(self, apply: Callable[[ExitStack], None]) -> None:
+        self._apply, self._undo, self._holders = apply, ExitStack(), 0
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._apply(self._undo)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._undo.close()
+
+
+def _set_trace(undo: ExitStack) -> None:
+    undo.callback(sys.settrace, sys.gettrace())
+    sys.settrace(_on_call)
+
+
+def _patch(undo: ExitStack) -> None:
+    submit = ThreadPoolExecutor.submit
+
+    def submit_traced(pool: ThreadPoolExecutor, job: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if logs := _logs.get():
+            job = _tracing(logs)(job)
+        return submit(pool, job, *args, **kwargs)
+
+    undo.enter_context(patch.object(ThreadPoolExecutor, "submit", submit_traced))
+    undo.enter_context(patch.object(AgentBase, "__getattribute__", _on_attribute))
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.trace = _Shared(_set_trace)
+
+
+_patches = _Shared(_patch)
+_thread = _PerThread()
+
+
+@contextmanager
+def _tracing(logs: tuple[Log, ...]) -> Iterator[None]:
+    outer = _logs.get()
+    _logs.set(logs)
+    try:
+        with _thread.trace.held():
+            yield
+    finally:
+        _logs.set(outer)
+
+
+def _in_sdk_function(frame: FrameType) -> bool:
+    code = frame.f_code
+    return code.co_filename.startswith(_SDK_PREFIX) and bool(code.co_flags & inspect.CO_OPTIMIZED)
+
+
+def _address(frame: FrameType) -> Address:
+    """A lambda or a comprehension counts as the function that it is written in."""
+    names = (name for name in frame.f_code.co_qualname.split(".") if not name.startswith("<"))
+    return frame.f_globals["__name__"], ".".join(names)
+
+
+def _on_call(frame: FrameType, event: str, arg: object) -> Any:
+    if not _in_sdk_function(frame) or not (logs := [log for log in _logs.get() if log.open]):
+        return None
+    # A coroutine is "called" again each time it resumes, and by then it has its line tracer.
+    if frame.f_trace is None and not frame.f_code.co_name.startswith("<"):
+        callee, caller = _address(frame), frame.f_back
+        for log in logs:
+            log.calls[callee] += 1
+            if caller and _in_sdk_function(caller):
+                log.callers[callee][_address(caller)] = None
+    line_sets = [log.lines[frame.f_globals["__name__"]] for log in logs]
+
+    def on_line(frame: FrameType, event: str, arg: object) -> Any:
+        if event == "line":
+            for lines in line_sets:
+                lines.add(frame.f_lineno)
+        return on_line
+
+    return on_line
+
+
+def _on_attribute(agent: object, name: str) -> Any:
+    if name in FIELDS and _in_sdk_function(reader := sys._getframe(1)):
+        for log in _logs.get():
+            if log.open:
+                log.reads[name].setdefault(_address(reader), set()).add(reader.f_lineno)
+    return object.__getattribute__(agent, name)

@@ -1,0 +1,1 @@
+"""Controls that choose which view to show."""

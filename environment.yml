@@ -1,0 +1,11 @@
+# conda-forge's openai-agents is too old for the course, so pip installs the pinned versions.
+name: agents-sdk-companion
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .[test]

@@ -1,0 +1,66 @@
+"""Set up the course and open it.
+
+python start.py            open JupyterLab on the first lesson
+python start.py test       run the tests
+python start.py status     run any other `companion` command
+"""
+
+import hashlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+ROOT = os.path.dirname(os.path.abspath(__file__))
+ENV = os.path.join(ROOT, ".venv")
+PYTHON = os.path.join(ENV, "Scripts/python.exe" if os.name == "nt" else "bin/python")
+STAMP = os.path.join(ENV, "companion-stamp")
+
+# This file keeps to syntax that Python 2 can parse, so that every version reaches this message.
+if not (3, 11) <= sys.version_info[:2] <= (3, 13):
+    sys.exit(
+        "The course needs Python 3.11, 3.12 or 3.13, and this is " + sys.version.split()[0] + ".\n"
+        "Install one of them, then run it by name, for example: python3.13 start.py"
+    )
+
+
+def install(extra):  # type: (str) -> None
+    from pathlib import Path
+
+    pins = b"".join(Path(ROOT, name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    wanted = hashlib.sha256(pins + os.fsencode(ROOT)).hexdigest() + extra
+    stamp = Path(STAMP)
+    found = stamp.read_text() if stamp.exists() else None
+    if found and found.startswith(wanted) and os.path.exists(PYTHON):
+        return
+    if found == "" or (found and not os.path.exists(PYTHON)):
+        shutil.rmtree(ENV)
+    print("Installing the course into .venv. This takes a minute or two, once.")
+    stamp.parent.mkdir(exist_ok=True)
+    stamp.write_text("")  # Still empty on the next start means that this install was cut short.
+    if not os.path.exists(PYTHON):
+        subprocess.check_call([sys.executable, "-m", "venv", ENV])
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--compile", "-c", "constraints.txt"]
+    subprocess.check_call(pip + ["-e", "." + extra], cwd=ROOT)
+    stamp.write_text(wanted)
+
+
+def main(args):  # type: (list[str]) -> int
+    testing = args[:1] == ["test"]
+    try:
+        install("[test]" if testing else "")
+    except (subprocess.CalledProcessError, KeyboardInterrupt):
+        sys.exit("The install did not finish. Run the same command again to start it afresh.")
+    # From here Ctrl-C belongs to the program that we start.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    if testing:
+        pytest = [PYTHON, "-m", "pytest", "-q", "-n", "auto", "--dist", "loadfile"]
+        return subprocess.call(pytest + args[1:], cwd=ROOT)
+    if args in ([], ["--no-launch"]):
+        args = ["start", os.path.join(ROOT, "work")] + args
+    return subprocess.call([PYTHON, "-m", "companion"] + args)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,116 @@
+"""Drive a real JupyterLab, opened by `companion start`, in a real Chromium."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from itertools import count
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = (
+    os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+)
+TOKEN = "for-the-tests"
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+class Lab:
+    def __init__(self, page, url, workspace):
+        self.page, self.url, self.workspace = page, url, workspace
+        self._numbers = count()
+
+    def open(self, path):
+        self.page.goto(
+            f"{self.url}/lab/workspaces/w{next(self._numbers)}/tree/{path}?token={TOKEN}"
+        )
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"
+        )
+
+    def open_new(self, *sources):
+        """A notebook of these code cells, opened and run."""
+        name = f"scratch{next(self._numbers)}.ipynb"
+        kernel = {"name": "python3", "display_name": "Python 3"}
+        cells = [nbformat.v4.new_code_cell(source) for source in sources]
+        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+        nbformat.write(notebook, self.workspace / name)
+        self.open(name)
+        self.run_all()
+
+    def command(self, name, **args):
+        run = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
+        self.page.evaluate(run, [name, args])
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+
+    def cell(self, cell_id):
+        """The cell with this id, scrolled into view and selected."""
+        self.page.evaluate(
+            """async id => {
+                const notebook = jupyterapp.shell.currentWidget.content;
+                notebook.deselectAll();
+                notebook.activeCellIndex = notebook.widgets.findIndex(cell => cell.model.id === id);
+                await notebook.scrollToItem(notebook.activeCellIndex, "center");
+            }""",
+            cell_id,
+        )
+        return self.page.locator(".jp-Notebook .jp-Cell.jp-mod-active")
+
+    def run(self, cell_id):
+        cell = self.cell(cell_id)
+        self.command("notebook:run-cell")
+        return cell.locator(".jp-Cell-outputArea")
+
+    def close(self):
+        self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+
+
+@contextmanager
+def running_lab(folder):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    config = folder / "config"
+    config.mkdir(parents=True)
+    (config / "jupyter_server_config.py").write_text(
+        "c.LabApp.expose_app_in_browser = True\nc.LabApp.open_browser = False\n"
+        "c.ServerApp.open_browser = False\nc.ServerApp.ip = '127.0.0.1'\n"
+    )
+    env = os.environ | {
+        "JUPYTER_PORT": str(port),
+        "JUPYTER_TOKEN": TOKEN,
+        "JUPYTER_CONFIG_DIR": str(config),
+        "JUPYTER_DATA_DIR": str(folder / "data"),
+    }
+    workspace = folder / "my work 课程"
+    command = [sys.executable, "-m", "companion", "start", workspace]
+    with (
+        open(folder / "server.log", "wb") as log,
+        subprocess.Popen(command, env=env, stdout=log, stderr=log) as server,
+    ):
+        try:
+            _wait_for(port, server)
+            with sync_playwright() as playwright:
+                browser = playwright.chromium.launch(executable_path=CHROMIUM)
+                page = browser.new_page(viewport={"width": 1280, "height": 900})
+                page.set_default_timeout(PATIENCE_MS)
+                page.on("dialog", lambda dialog: dialog.accept())
+                yield Lab(page, f"http://127.0.0.1:{port}", workspace)
+        finally:
+            server.terminate()
+
+
+def _wait_for(port, server):
+    for _ in range(PATIENCE_MS // 100):
+        assert server.poll() is None, "JupyterLab stopped; see server.log"
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.1)
+    raise TimeoutError("JupyterLab did not start; see server.log")

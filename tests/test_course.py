@@ -1,0 +1,121 @@
+"""What must be true of every chapter's notebooks."""
+
+import json
+import re
+from functools import cache
+from urllib.parse import unquote
+
+import nbformat
+import pytest
+
+from companion import course, fences
+from companion.authoring.build import unsaved
+from companion.authoring.derive import exercises_from, tags
+from companion.authoring.rehearse import cell_source, run_cell
+from companion.checking.offline import offline
+from companion.reading.symbols import SDK_FOLDER
+
+CHAPTERS = [course.Chapter(path.stem) for path in sorted(course.ROOT.glob("notebooks/*.ipynb"))]
+each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
+
+
+def read(path):
+    return nbformat.read(path, 4)
+
+
+def saved_code_cells(chapter):
+    cells = read(chapter.lesson).cells + read(chapter.solutions).cells
+    return [cell for cell in cells if cell.cell_type == "code"]
+
+
+@cache
+def sdk_lines():
+    lines = (
+        line.strip()
+        for path in SDK_FOLDER.rglob("*.py")
+        for line in path.read_text(encoding="utf-8").splitlines()
+    )
+    return {line for line in lines if len(line) > 50}
+
+
+def test_each_folder_has_the_same_chapters():
+    solutions = [path.stem for path in sorted(course.ROOT.glob("solutions/*.ipynb"))]
+    assert [chapter.name for chapter in CHAPTERS] == solutions
+    assert course.chapters() == CHAPTERS
+
+
+def test_exercise_ids_are_unique():
+    ids = [id for chapter in CHAPTERS for id in chapter.exercise_ids]
+    assert len(ids) == len(set(ids))
+
+
+@each_chapter
+def test_exercises_are_current(chapter):
+    assert read(chapter.exercises) == exercises_from(read(chapter.solutions))
+
+
+@each_chapter
+def test_each_exercise_has_all_its_parts_in_order(chapter):
+    assert len(chapter.exercise_ids) >= (2 if chapter.number == "00" else 5)
+    cells = {cell.id: cell for cell in read(chapter.solutions).cells}
+    for exercise in chapter.exercise_ids:
+        ids = [f"{exercise}-{role}" for role in ("task", "hints", "answer", "check", "explanation")]
+        assert [id for id in cells if id in ids] == ids
+        _, hints, answer, check, explanation = (cells[id] for id in ids)
+        assert hints.source.count("<details>") == 2
+        assert [tags(cell) for cell in (answer, check, explanation)] == [
+            ["answer"],
+            ["check"],
+            ["explanation"],
+        ]
+        assert check.source.startswith(f'check("{exercise}", ')
+        assert "companion" not in fences.reference(answer.source).replace("companion.shop", "")
+
+
+@each_chapter
+def test_an_untouched_notebook_runs_everywhere_but_its_checks(chapter):
+    namespace = {"__name__": "__main__"}
+    with offline() as hosts:
+        for cell in read(chapter.exercises).cells:
+            if cell.cell_type == "code" and "check" not in tags(cell):
+                run_cell(cell.source, f"<{cell.id}>", namespace)
+    assert hosts == []
+    handed = []
+    for exercise in chapter.exercise_ids:
+        exec(cell_source(exercise, "check"), namespace | {"check": lambda id, _: handed.append(id)})
+    assert tuple(handed) == chapter.exercise_ids
+
+
+@each_chapter
+def test_nbval_has_something_to_compare_in_every_cell(chapter):
+    for cell in saved_code_cells(chapter):
+        assert cell.execution_count, cell.id
+        assert not any(tag.startswith("nbval") for tag in tags(cell)), cell.id
+        assert "NBVAL" not in cell.source, cell.id
+        raised = any(output.output_type == "error" for output in cell.outputs)
+        assert raised == ("raises-exception" in tags(cell)), cell.id
+
+
+@each_chapter
+def test_saved_outputs_hold_no_sdk_source_no_widget_and_no_path(chapter):
+    for cell in saved_code_cells(chapter):
+        for output in cell.outputs:
+            data = output.get("data", {})
+            assert not set(unsaved(output)) & set(data), cell.id
+            assert not any("widget" in kind for kind in data), cell.id
+            text = output.get("text") or data.get("text/plain", "")
+            assert not {line.strip() for line in text.splitlines()} & sdk_lines(), cell.id
+            assert not re.search(r"site-packages|/tmp/| at 0x", json.dumps(output)), cell.id
+
+
+@each_chapter
+def test_links_lead_somewhere_that_a_workspace_has(chapter):
+    for path in (chapter.lesson, chapter.exercises):
+        prose = "\n".join(cell.source for cell in read(path).cells if cell.cell_type == "markdown")
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            linked = (path.parent / target).resolve() if target else path
+            assert linked.is_file() and linked.parent.name in ("notebooks", "exercises"), target
+            text = "\n".join(cell.source for cell in read(linked).cells)
+            headings = [each.replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", text)]
+            assert not anchor or unquote(anchor) in [h.replace("`", "") for h in headings], anchor
+    assert f"../exercises/{chapter.name}.ipynb" in chapter.lesson.read_text(encoding="utf-8")
