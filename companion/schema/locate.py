@@ -1,0 +1,132 @@
+"""Walk a type or its schema, and give each fault the path of its Python field."""
+
+import dataclasses
+import sys
+import typing
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import Annotated, Any, ForwardRef, Literal, get_args, get_origin, get_type_hints
+
+from pydantic import BaseModel, RootModel, TypeAdapter
+from typing_extensions import is_typeddict
+
+from companion.schema.limits import FLATTEN, endless
+from companion.schema.nodes import Node, children, joined, target
+from companion.schema.report import Problem
+from companion.schema.rules import faults
+from companion.views.describe import describe
+
+# Thirty models that each use the next one twice have a billion paths between them.
+MOST_ROUTES = 10
+_CONVERTED_UNDER = ("properties", "items", "anyOf", "oneOf", "allOf")
+
+
+def in_schema(root: Node, path: str = "", converted: bool = True) -> Iterator[Problem]:
+    """Shortest paths first. `converted` is False for a schema that the SDK sends as it is."""
+    never_ends, visits = endless(root), Counter[int]()
+    waiting = deque([(root, path, converted, frozenset({id(root)}))])
+    while waiting:
+        node, field, reached, above = waiting.popleft()
+        yield from (Problem(field, *fault) for fault in faults(node, root, reached))
+        for keyword, name, child in children(node):
+            reaches = reached and keyword in _CONVERTED_UNDER
+            waiting.append((child, joined(field, name), reaches, above))
+        if (named := target(node, root)) is None:
+            continue
+        if id(named) not in above:
+            visits[id(named)] += 1
+            if visits[id(named)] <= MOST_ROUTES:
+                waiting.append((named, field, converted, above | {id(named)}))
+        elif id(named) in never_ends:
+            reason = "It must always contain another of itself, so no finite reply fits."
+            fix = (
+                "Give it a way to stop: add `| None` to the type, or use a list that may be empty."
+            )
+            yield Problem(field, "warning", reason, fix)
+
+
+def python_schema(kind: Any) -> Node | Exception:
+    """Pydantic's schema, with the fields under their Python names, or why there is none."""
+    try:
+        return TypeAdapter(kind).json_schema(by_alias=False)
+    except Exception as error:
+        return error
+
+
+def in_broken_type(kind: Any, error: Exception, path: str, seen: set[int]) -> list[Problem]:
+    """Pydantic stops at its first fault and names no field, so try the parts one at a time."""
+    if isinstance(error, RecursionError):
+        return [Problem(path, "sdk", "It is nested too deeply for Pydantic to describe.", FLATTEN)]
+    parts = _parts(kind)
+    if parts and not get_args(kind):
+        if id(kind) in seen:
+            return []
+        seen.add(id(kind))
+    found, explained = [], False
+    for name, part in parts:
+        schema = NameError() if isinstance(part, ForwardRef | str) else python_schema(part)
+        if isinstance(schema, Exception):
+            explained = True
+            found += in_broken_type(part, schema, joined(path, name), seen)
+        else:
+            found += in_schema(schema, joined(path, name))
+    if sys.version_info < (3, 12) and typing.is_typeddict(kind):
+        reason = "Before Python 3.12, Pydantic refuses the TypedDict from typing."
+        return [Problem(path, "sdk", reason, "Import TypedDict from `typing_extensions`."), *found]
+    return found if explained else [Problem(path, "sdk", *_blame(kind, error)), *found]
+
+
+def first_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}"
+
+
+def _blame(kind: Any, error: Exception) -> tuple[str, str]:
+    if isinstance(kind, ForwardRef | str):
+        name = getattr(kind, "__forward_arg__", kind)
+        fix = "Define or import it at the top level of the module that has this field."
+        return f"The annotation {name!r} names something that is not defined.", fix
+    if type(error).__name__ in ("PydanticSchemaGenerationError", "PydanticInvalidForJsonSchema"):
+        fix = "If the class is yours, make it a `BaseModel` or a dataclass. If not, use `str`."
+        return f"Pydantic has no JSON form for {describe(kind)}.", fix
+    fix = "Mend what that error describes, or replace the type with a plain one such as `str`."
+    return f"Pydantic could not describe it. {first_line(error)}", fix
+
+
+def _parts(kind: Any) -> list[tuple[str, Any]]:
+    """The types just inside, each with its field's name if it has one."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    cls = origin or kind
+    if isinstance(cls, type) and issubclass(cls, BaseModel):
+        return [
+            ("" if issubclass(cls, RootModel) else name, field.rebuild_annotation())
+            for name, field in cls.model_fields.items()
+        ]
+    if dataclasses.is_dataclass(cls):
+        hints = {field.name: field.type for field in dataclasses.fields(cls)}
+    elif is_typeddict(cls) or hasattr(cls, "_fields"):
+        hints = getattr(cls, "__annotations__", {})
+    elif hasattr(kind, "__value__") or hasattr(kind, "__supertype__"):
+        return [("", getattr(kind, "__value__", None) or kind.__supertype__)]
+    elif origin in (Literal, Callable, type):
+        return []
+    else:
+        types = arguments[:1] if origin is Annotated else arguments
+        return [("", each) for each in types if each is not ...]
+    given = dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=False))
+    return [(name, _resolved(hint, cls, given)) for name, hint in hints.items()]
+
+
+def _resolved(hint: Any, cls: Any, given: dict[Any, Any]) -> Any:
+    """One annotation at a time, so that an undefined name in one does not hide the rest."""
+    holder = SimpleNamespace(__annotations__={"hint": hint})
+    names = getattr(sys.modules.get(cls.__module__), "__dict__", {})
+    try:
+        hint = get_type_hints(holder, names, {cls.__name__: cls}, include_extras=True)["hint"]
+    except NameError:
+        return hint
+    if get_origin(hint) in (typing.Required, typing.NotRequired):
+        hint = get_args(hint)[0]
+    if get_origin(hint) and (variables := getattr(hint, "__parameters__", ())):
+        return hint[tuple(given.get(variable, variable) for variable in variables)]
+    return given.get(hint, hint) if isinstance(hint, typing.TypeVar) else hint
