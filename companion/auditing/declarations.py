@@ -1,0 +1,178 @@
+"""Rules about what agents hold: shared objects, stray entries, instructions and names."""
+
+import inspect
+from collections import defaultdict
+from typing import Any
+
+from agents import (
+    Agent,
+    FunctionTool,
+    Handoff,
+    InputGuardrail,
+    OutputGuardrail,
+    ToolInputGuardrail,
+    ToolOutputGuardrail,
+)
+from agents.mcp import MCPServer
+
+from companion import sdk_private
+from companion.auditing.findings import Findings, Found, Level, found, listed
+from companion.auditing.walk import TOOL_TYPES, Node, Offer, entries, one_for_each_agent
+from companion.views.describe import describe
+
+_LISTS = ("tools", "handoffs", "mcp_servers", "input_guardrails", "output_guardrails")
+_RAISES = "The run raises when the Runner tries to use it."
+# For each list: what belongs there, what comes of anything else, and the decorator that makes one.
+_CONTENTS: dict[str, tuple[Any, str, str | None]] = {
+    "tools": (TOOL_TYPES, "A request to a real model cannot be built with it.", "function_tool"),
+    "handoffs": ((Agent, Handoff), "The Runner skips it, so the route is never offered.", None),
+    "mcp_servers": (MCPServer, _RAISES, None),
+    "input_guardrails": (InputGuardrail, _RAISES, "input_guardrail"),
+    "output_guardrails": (OutputGuardrail, _RAISES, "output_guardrail"),
+    "tool_input_guardrails": (ToolInputGuardrail, _RAISES, "tool_input_guardrail"),
+    "tool_output_guardrails": (ToolOutputGuardrail, _RAISES, "tool_output_guardrail"),
+}
+
+
+def shared_objects(nodes: list[Node]) -> Findings:
+    holders: dict[tuple[str, int], list[Agent[Any]]] = defaultdict(list)
+    for node in one_for_each_agent(nodes):
+        for field in (*_LISTS, "mcp_config", "model_settings"):
+            value = getattr(node.agent, field)
+            if value and not isinstance(value, tuple):
+                holders[field, id(value)].append(node.agent)
+    for (field, _), agents in holders.items():
+        if len(agents) == 1:
+            continue
+        if field == "model_settings" and all(map(sdk_private.has_implicit_settings, agents)):
+            continue
+        rule, kind, copy = {
+            "model_settings": ("shared-settings", "object", "copy.deepcopy(settings)"),
+            "mcp_config": ("shared-settings", "dict", "dict(config)"),
+        }.get(field, ("shared-list", "list", f"[*{field}]"))
+        yield found(
+            agents[1],
+            rule,
+            "warning",
+            f"{listed(agent.name for agent in agents)} hold the same {field} {kind}, "
+            "so a change made through one of them changes the rest.",
+            f"Give each agent its own, when you build or clone it: {field}={copy}.",
+        )
+
+
+def stray_entries(nodes: list[Node]) -> Findings:
+    configs = {id(node.config): node for node in reversed(nodes)}
+    for node in configs.values():
+        for field in ("input_guardrails", "output_guardrails"):
+            yield from _strays(node.agent, node.config, field, f"The run config's {field}")
+    for node in one_for_each_agent(nodes):
+        for field in _LISTS:
+            if not isinstance(value := getattr(node.agent, field), list | tuple):
+                reason = f"{field} is {describe(value)} where a list belongs. {_RAISES}"
+                yield found(node.agent, "stray-value", "error", reason, "Assign a list.")
+            yield from _strays(node.agent, node.agent, field, field)
+        for tool in entries(node.agent, "tools", FunctionTool):
+            for field in ("tool_input_guardrails", "tool_output_guardrails"):
+                yield from _strays(node.agent, tool, field, f"{tool.name}.{field}")
+
+
+def _strays(agent: Agent[Any], owner: object, field: str, place: str) -> Findings:
+    kinds, consequence, decorator = _CONTENTS[field]
+    for entry in entries(owner, field):
+        if isinstance(entry, kinds):
+            continue
+        home = next((name for name, (k, _, _) in _CONTENTS.items() if isinstance(entry, k)), None)
+        if decorator and callable(entry) and not home and not inspect.isclass(entry):
+            reason = f"{place} holds {describe(entry)}, which has no decorator. {consequence}"
+            yield found(agent, "undecorated", "error", reason, f"Decorate it with @{decorator}.")
+        else:
+            reason = f"{place} holds {describe(entry)}, which does not belong there. {consequence}"
+            yield found(agent, "stray-value", "error", reason, _rehoming(entry, field, home))
+
+
+def _rehoming(entry: object, field: str, home: str | None) -> str:
+    if isinstance(entry, Agent) and field == "tools":
+        return "Move it to handoffs, or wrap it with its as_tool method."
+    if home:
+        return f"Move it to {home}."
+    if isinstance(entry, list | tuple):
+        return "Unpack it into the outer list with *."
+    if isinstance(entry, str):
+        return "List the object itself, not its name."
+    return "Make an instance of it." if inspect.isclass(entry) else "Remove it."
+
+
+def instructions_arity(nodes: list[Node]) -> Findings:
+    for node in one_for_each_agent(nodes):
+        agent = node.agent
+        standard = type(agent).get_system_prompt is Agent.get_system_prompt
+        if standard and callable(agent.instructions) and (fault := _arity(agent.instructions)):
+            yield found(
+                agent,
+                "instructions-arity",
+                "error",
+                f"The instructions function {fault}, so a run fails on reaching this agent.",
+                "Give it exactly two positional parameters, (context, agent). "
+                "Pass anything more through a closure or the context.",
+            )
+
+
+def _arity(function: Any) -> str | None:
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        return "has no signature that the SDK can read"
+    if (count := len(signature.parameters)) != 2:
+        return f"has {count} parameter{'' if count == 1 else 's'} where the SDK demands 2"
+    try:
+        signature.bind("context", "agent")
+    except TypeError:
+        return "cannot be called with two positional arguments"
+    return None
+
+
+def name_collisions(nodes: list[Node]) -> Findings:
+    for node in nodes:
+        if complaint := sdk_private.ambiguity([o.entry for o in node.tools if o.always]):
+            reason = f"The run fails with UserError before the model is called. {complaint}"
+            yield found(node.agent, "name-collision", "error", reason, "Rename one of the tools.")
+        owners: dict[str, list[Offer]] = defaultdict(list)
+        for offer in node.tools + node.handoffs:
+            if name := offer.name if offer.is_handoff else sdk_private.bare_name(offer.entry):
+                owners[name].append(offer)
+        for name, rivals in owners.items():
+            # Rivals that all have an is_enabled function may well be written to take turns.
+            if len(rivals) > 1 and any(offer.always for offer in rivals):
+                yield _collision(node, name, rivals)
+
+
+def _collision(node: Node, name: str, rivals: list[Offer]) -> Found:
+    refused = node.config.tool_name_collision_policy == "error"
+    certain = sum(offer.always for offer in rivals) > 1
+    repeated = all(offer.entry is rivals[0].entry for offer in rivals)
+    level: Level = "error" if certain and (refused or not repeated) else "warning"
+    if refused:
+        consequence = "the run fails with UserError before the model is called"
+    elif repeated:
+        consequence = "the SDK logs a warning on every turn"
+    else:
+        consequence = f"the model is offered only the last, {_label(rivals[-1])}"
+    return found(
+        node.agent,
+        "name-collision",
+        level,
+        f"The name {name} is given to {listed(map(_label, rivals))}. "
+        f"{'So' if certain else 'Whenever they are enabled together,'} {consequence}.",
+        "List it once."
+        if repeated
+        else "Give each its own name, with handoff(agent, tool_name_override=...), "
+        "function_tool(name_override=...) or as_tool(tool_name=...).",
+    )
+
+
+def _label(offer: Offer) -> str:
+    if offer.is_handoff:
+        return (
+            f"the handoff to {offer.target.agent.name if offer.target else offer.entry.agent_name}"
+        )
+    return f"the tool made from {offer.target.agent.name}" if offer.target else "a tool"

@@ -1,0 +1,36 @@
+"""What a rule reports."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from agents import Agent
+
+Level = Literal["error", "warning"]
+_NAMES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    agent: str
+    level: Level
+    reason: str
+    fix: str
+
+
+Found = tuple[Agent[Any], Finding]
+"""Names need not be unique, so a finding travels with its agent until it is reported."""
+Findings = Iterator[Found]
+
+
+def found(agent: Agent[Any], rule: str, level: Level, reason: str, fix: str) -> Found:
+    return agent, Finding(rule, agent.name, level, reason, fix)
+
+
+def listed(names: Iterable[str]) -> str:
+    """As in "a, b and c". A long list is cut short, so a finding stays readable in a big graph."""
+    shown = list(names)
+    if len(shown) > _NAMES_SHOWN + 1:
+        shown[_NAMES_SHOWN:] = [f"{len(shown) - _NAMES_SHOWN:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
