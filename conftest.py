@@ -15,6 +15,18 @@ GUARD = Path(__file__).parent / "tests" / "network_guard"
 SEND_WAITING_TRACES = "import agents; agents.flush_traces()"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Skipped under --no-skips: {report.longrepr}"
+    return report
+
+
 def pytest_configure(config):
     for name in (live.MODEL, live.BASE_URL, live.API_KEY):
         os.environ.pop(name, None)

@@ -21,6 +21,8 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 class Lab:
+    token = TOKEN
+
     def __init__(self, page, url, workspace):
         self.page, self.url, self.workspace = page, url, workspace
         self._numbers = count()

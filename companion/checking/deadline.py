@@ -114,7 +114,8 @@ class _Run:
         tasks = asyncio.all_tasks() - {asyncio.current_task()}
         for task in tasks:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        if tasks:
+            await asyncio.wait(tasks, timeout=_GRACE_SECONDS / 2)
         await self._loop.shutdown_asyncgens()
 
     def stack(self) -> traceback.StackSummary:
@@ -146,6 +147,9 @@ class _Run:
                         ctypes.pythonapi.PyThreadState_SetAsyncExc(
                             ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Stop)
                         )
+            # A task may shrug off cancellation, and a thread asleep in the loop sees no exception.
+            with suppress(RuntimeError):
+                self._loop.call_soon_threadsafe(self._loop.stop)
         return self.finished_within(_GRACE_SECONDS)
 
     def _cancel_all(self) -> None:
