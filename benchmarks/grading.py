@@ -1,0 +1,187 @@
+"""Time `companion grade` against nbval on the same hand-ins, then on a larger class.
+
+The hand-ins are simulated: each answer is drawn from the reference, the starter, and the right and
+wrong answers in tests/answers/. Prints the Markdown table of docs/grading.md.
+"""
+
+import argparse
+import json
+import os
+import platform
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+import psutil
+
+from companion import course, fences, workspace
+
+HEADLINES = {"Not yet": "wrong", "Crashed": "crashed", "Timed out": "timed_out"}
+Verdicts = dict[tuple[str, str], str]
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    megabytes: float
+
+
+def possible_answers(chapter: course.Chapter) -> dict[str, list[str]]:
+    cells = json.loads(chapter.solutions.read_bytes())["cells"]
+    sources = {cell["id"]: "".join(cell["source"]) for cell in cells}
+    path = course.ROOT / "tests" / "answers" / f"{chapter.name}.toml"
+    cases = tomllib.loads(path.read_text(encoding="utf-8"))
+    answers = {}
+    for id in chapter.exercise_ids:
+        fenced = sources[f"{id}-answer"]
+        reference, starter = fences.reference(fenced), fences.starter(fenced)
+        answers[id] = [reference] * 3 + [starter]
+        for case in cases[id]["wrong"] + cases[id].get("right", []):
+            text = f"{starter}\n{case['code']}" if "code" in case else reference
+            for old, new in case.get("edit", []):
+                text = text.replace(old, new)
+            # Both graders would spend the same five seconds waiting for one of these.
+            if case.get("outcome") != "timed_out":
+                answers[id].append(text)
+    return answers
+
+
+def make_class(root: Path, chapter: course.Chapter, size: int) -> list[dict[str, str]]:
+    """Each learner's answers. No two learners have the same set."""
+    options, draw = possible_answers(chapter), random.Random(1)
+    learners: list[dict[str, str]] = []
+    for _ in range(size * 100):
+        answers = {id: draw.choice(choices) for id, choices in options.items()}
+        if answers not in learners and len(learners) < size:
+            learners.append(answers)
+    if len(learners) < size:
+        sys.exit(f"{chapter.name} has too few answers for {size} different hand-ins.")
+    for number, answers in enumerate(learners):
+        notebook = json.loads(chapter.exercises.read_bytes())
+        for cell in notebook["cells"]:
+            if cell["id"].endswith("-answer"):
+                cell["source"] = answers[cell["id"].removesuffix("-answer")]
+        (root / name_of(number)).mkdir()
+        (root / name_of(number) / chapter.exercises.name).write_text(json.dumps(notebook))
+    (root / "pytest.ini").write_bytes((workspace.SCAFFOLD / "pytest.ini").read_bytes())
+    return learners
+
+
+def name_of(number: int) -> str:
+    return f"learner{number:04}"
+
+
+def measure(root: Path, *arguments: str) -> Measured:
+    """Memory is the peak over the whole process tree, with shared pages counted once on Linux."""
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    started, peak = time.perf_counter(), 0
+    process = subprocess.Popen(
+        [sys.executable, "-m", *arguments], cwd=root, env=environment, stdout=subprocess.DEVNULL
+    )
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            top = psutil.Process(process.pid)
+            uses = [each.memory_full_info() for each in (top, *top.children(recursive=True))]
+            peak = max(peak, sum(getattr(use, "pss", use.rss) for use in uses))
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.25)
+    if process.returncode not in (0, 1):
+        sys.exit(f"{arguments[0]} exited with status {process.returncode}.")
+    return Measured(time.perf_counter() - started, peak / 2**20)
+
+
+def grade(root: Path, chapter: course.Chapter, size: int, *more: str) -> tuple[Measured, Verdicts]:
+    options = ("--chapters", chapter.number, "--jobs", "1", "--json", "grades.json", *more)
+    measured = measure(root, "companion", "grade", *map(name_of, range(size)), *options)
+    results = json.loads((root / "grades.json").read_bytes())["results"]
+    return measured, {(each["learner"], each["exercise"]): each["outcome"] for each in results}
+
+
+def nbval(root: Path, chapter: course.Chapter, size: int) -> tuple[Measured, Verdicts]:
+    options = ("--nbval-lax", "--color=no", "--junitxml=nbval.xml")
+    measured = measure(root, "pytest", *options, *map(name_of, range(size)))
+    cells = json.loads(chapter.exercises.read_bytes())["cells"]
+    ids = [cell["id"] for cell in cells if cell["cell_type"] == "code"]
+    verdicts = {}
+    for case in ElementTree.parse(root / "nbval.xml").iter("testcase"):
+        id = ids[int(case.attrib["name"].removeprefix("Cell "))]
+        if id.endswith("-check"):
+            learner = case.attrib["classname"].partition(".")[0]
+            verdicts[learner, id.removesuffix("-check")] = outcome_of(case.findtext("failure"))
+    return measured, verdicts
+
+
+def outcome_of(failure: str | None) -> str:
+    if failure is None:
+        return "passed"
+    headline = re.search(r"^(Not yet|Crashed|Timed out|Not started): ", failure, re.M)
+    return HEADLINES.get(headline[1], "unattempted") if headline else "crashed"
+
+
+def starters_in(chapter: course.Chapter, learners: list[dict[str, str]]) -> set[tuple[str, str]]:
+    cells = json.loads(chapter.exercises.read_bytes())["cells"]
+    sources = {cell["id"]: "".join(cell["source"]) for cell in cells}
+    return {
+        (name_of(number), id)
+        for number, answers in enumerate(learners)
+        for id, answer in answers.items()
+        if answer == sources[f"{id}-answer"]
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--chapter", default="01")
+    parser.add_argument("--small", type=int, default=30, help="hand-ins to compare with nbval")
+    parser.add_argument("--large", type=int, default=300, help="hand-ins in the larger class")
+    args = parser.parse_args()
+    chapter, small, large = course.find_chapter(args.chapter), args.small, args.large
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        learners = make_class(root, chapter, max(small, large))
+        # So that neither side pays for compiling bytecode or for a cold disk.
+        grade(root, chapter, 1)
+        nbval(root, chapter, 1)
+        baseline, theirs = nbval(root, chapter, small)
+        forked, ours = grade(root, chapter, small)
+        spawned, portable = grade(root, chapter, small, "--no-fork")
+        larger, _ = grade(root, chapter, large)
+
+    print("| Command | Hand-ins | Seconds | Seconds each | Times nbval's speed | Peak MB |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for command, size, run in [
+        ("pytest --nbval-lax", small, baseline),
+        ("companion grade --jobs 1", small, forked),
+        ("companion grade --jobs 1", large, larger),
+        ("companion grade --jobs 1 --no-fork", small, spawned),
+    ]:
+        each = run.seconds / size
+        figures = f"{run.seconds:.1f} | {each:.2f} | {baseline.seconds / small / each:.1f}"
+        print(f"| `{command}` | {size} | {figures} | {run.megabytes:.0f} |")
+
+    # A check sees only an object, so it calls an untouched repair wrong. The grader sees the cell.
+    starters = starters_in(chapter, learners)
+    expected = {
+        key: "unattempted" if key in starters and outcome == "wrong" else outcome
+        for key, outcome in theirs.items()
+    }
+    different = [key for key in ours if not ours[key] == portable[key] == expected.get(key)]
+    print(
+        f"\nChapter {chapter.number}; {len(ours) - len(different)} of {len(ours)} verdicts agree. "
+        f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores, "
+        f"Python {platform.python_version()}."
+    )
+    if different:
+        sys.exit(f"These differ: {different}")
+
+
+if __name__ == "__main__":
+    main()

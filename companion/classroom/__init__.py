@@ -1,0 +1,1 @@
+"""For instructors: grade what a class hands in, and watch it work."""

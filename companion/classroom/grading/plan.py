@@ -1,0 +1,136 @@
+"""Lay a hand-in beside the course's notebook: which cells to run, and where the checks go."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from companion.classroom.grading.cells import Cell, course_cells
+from companion.course import Chapter
+
+
+@dataclass(frozen=True)
+class Check:
+    exercise: str
+    source: str
+    """The course's check cell, whatever the learner has made of theirs."""
+    answer: Cell | None
+    """The learner's last go at this exercise before the check."""
+    untouched: bool
+
+
+@dataclass(frozen=True)
+class _Exercise:
+    id: str
+    cells: tuple[Cell, ...]
+    starter: Cell
+    check: Cell
+    given: Cell | None
+    names: frozenset[str]
+    """What the check cell hands over."""
+
+
+def plan(chapter: Chapter, cells: Sequence[Cell]) -> list[Cell | Check]:
+    """The learner's code in the order of Run All, as far as the last check."""
+    exercises = _exercises(chapter)
+    present = {cell.gist for cell in cells}
+    # A check cell that holds nothing else has no part to play.
+    idle = {"", *(exercise.check.gist for exercise in exercises)}
+    code = [cell for cell in cells if cell.is_code and cell.gist not in idle]
+    # Each step is sorted by the number of a learner's cell, then as before (-1), it or after (1).
+    steps: list[tuple[int, int, Cell | Check]] = [(cell.number, 0, cell) for cell in code]
+    sections = _sections(exercises, cells)
+    for exercise in exercises:
+        section = sections[exercise.id]
+        first = section[0].number if section else len(cells)
+        own = [cell for cell in section if cell.is_code and cell.gist not in idle]
+        last = _place_of_check(exercise, own, cells, section[-1].number if section else first)
+        steps.append((last, 1, _check(exercise, [cell for cell in own if cell.number <= last])))
+        if exercise.given and exercise.given.gist not in present:
+            steps.append((first, -1, replace(exercise.given, number=0)))
+    for cell in course_cells(chapter.exercises):
+        if cell.id == "setup" and cell.gist not in present:
+            steps.append((-1, -1, replace(cell, number=0)))
+    ordered = [step for *_, step in sorted(steps, key=lambda step: step[:2])]
+    while not isinstance(ordered[-1], Check):
+        ordered.pop()
+    return ordered
+
+
+def _place_of_check(exercise: _Exercise, own: list[Cell], cells: Sequence[Cell], end: int) -> int:
+    """Where the learner last checks it, unless that is gone or all their work lies below it."""
+    checks = [cell.number for cell in cells if exercise.id in cell.checks]
+    answers = [
+        cell.number
+        for cell in own
+        if _is_answer(exercise, cell) and cell.gist != exercise.starter.gist
+    ]
+    if checks and (not answers or answers[0] <= checks[-1]):
+        return checks[-1]
+    return answers[-1] if answers else end
+
+
+def _check(exercise: _Exercise, own: list[Cell]) -> Check:
+    given = exercise.given.gist if exercise.given else None
+    written = [cell for cell in own if cell.gist != given]
+    answers = [cell for cell in written if _is_answer(exercise, cell)]
+    answer = next(reversed(answers or [cell for cell in written if not cell.checks]), None)
+    untouched = answer is None or (
+        answer.gist == exercise.starter.gist
+        and not any(cell.defines & answer.defines for cell in own if cell.number > answer.number)
+    )
+    return Check(exercise.id, exercise.check.source, answer, untouched)
+
+
+def _is_answer(exercise: _Exercise, cell: Cell) -> bool:
+    named = exercise.names & cell.defines
+    return bool(named) or cell.id == exercise.starter.id or cell.gist == exercise.starter.gist
+
+
+def _sections(exercises: Sequence[_Exercise], cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+    """Each cell belongs to the exercise of the nearest recognisable cell above it."""
+    owners = [_recognise(exercises, cell) for cell in cells]
+    anchored = {
+        owner.id for owner, cell in zip(owners, cells, strict=True) if owner and not cell.checks
+    }
+    sections: dict[str, list[Cell]] = defaultdict(list)
+    current = None
+    for owner, cell in zip(owners, cells, strict=True):
+        # With ids and prose both gone, only the name that it defines shows whose answer a cell is.
+        claims = (
+            each
+            for each in exercises
+            if each.id not in anchored
+            and each.names & cell.defines
+            and not any(earlier.checks for earlier in sections[each.id])
+        )
+        current = owner or next(claims, current)
+        if current:
+            sections[current.id].append(cell)
+    return sections
+
+
+def _recognise(exercises: Sequence[_Exercise], cell: Cell) -> _Exercise | None:
+    for matches in (
+        [each for each in exercises if each.id in cell.checks],
+        [each for each in exercises if any(cell.id == known.id for known in each.cells)],
+        [each for each in exercises if any(cell.gist == known.gist for known in each.cells)],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+    return None
+
+
+@cache
+def _exercises(chapter: Chapter) -> tuple[_Exercise, ...]:
+    by_id = {cell.id: cell for cell in course_cells(chapter.exercises)}
+    exercises = []
+    for id in chapter.exercise_ids:
+        task, starter, check = (by_id[f"{id}-{role}"] for role in ("task", "answer", "check"))
+        given = by_id.get(f"{id}-given")
+        used = {node.id for node in ast.walk(ast.parse(check.source)) if isinstance(node, ast.Name)}
+        names = frozenset(used & starter.defines or used - {"check"})
+        cells = tuple(filter(None, (task, given, starter, check)))
+        exercises.append(_Exercise(id, cells, starter, check, given, names))
+    return tuple(exercises)

@@ -1,0 +1,37 @@
+"""Imported once by the fork server, so that every hand-in starts with the slow work done."""
+
+import atexit
+import gc
+import os
+import signal
+
+# Ctrl-C is the grader's to handle. It stops this process when it has stopped the others.
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _warm() -> None:
+    import asyncio
+
+    from agents import Agent, function_tool
+
+    from companion.checking import kit
+    from companion.checking.offline import offline
+    from companion.classroom.grading import session  # noqa: F401
+
+    @function_tool
+    async def echo(text: str) -> str:
+        """Say it back."""
+        return text
+
+    # The SDK builds its Pydantic validators during the first run.
+    with kit.trial(), offline():
+        agent = Agent(name="Warm-up", tools=[echo])
+        asyncio.run(kit.play(agent, "Hello", kit.calls("echo", text="Hello"), "Hello"))
+
+
+_warm()
+# A collection in a child would otherwise touch, and so copy, every page that it shares.
+gc.freeze()
+signal.signal(signal.SIGINT, signal.default_int_handler)
+# Taking the SDK's modules apart one by one would keep the grader waiting at the end.
+atexit.register(os._exit, 0)
