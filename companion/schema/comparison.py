@@ -27,8 +27,8 @@ class Comparison(View):
     def rows(self) -> list[tuple[str, str]]:
         left, right = _shown(self.pydantic), _shown(self.sent)
         if not (left and right):
-            sides = ([f"  {line}" for line in side or ["(none)"]] for side in (left, right))
-            return list(zip_longest(*sides, fillvalue=""))
+            left, right = ([f"  {line}" for line in side or ["(none)"]] for side in (left, right))
+            return list(zip_longest(left, right, fillvalue=""))
         # Indentation is left out of the comparison, or the envelope would change every line.
         bare = ([line.strip(" ,") for line in side] for side in (left, right))
         rows: list[tuple[str, str]] = []

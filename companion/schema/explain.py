@@ -61,7 +61,7 @@ def _problems(kind: Any, sent: Node | None, refusal: Exception | None) -> Iterat
             return
         yield Problem("", "sdk", str(refusal), "Pass `AgentOutputSchema(YourType)` in its place.")
     if isinstance(schema, Exception):
-        yield from locate.in_broken_type(kind, schema, "", set())
+        yield from locate.in_broken_type(kind, schema)
         return
     yield from locate.in_schema(schema)
     yield from limits.too_large(sent or schema)

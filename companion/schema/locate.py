@@ -4,7 +4,7 @@ import dataclasses
 import sys
 import typing
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Annotated, Any, ForwardRef, Literal, get_args, get_origin, get_type_hints
 
@@ -14,7 +14,7 @@ from typing_extensions import is_typeddict
 from companion.schema.limits import FLATTEN, endless
 from companion.schema.nodes import Node, children, joined, target
 from companion.schema.report import Problem
-from companion.schema.rules import faults
+from companion.schema.rules import faults, unconverted
 from companion.views.describe import describe
 
 # Thirty models that each use the next one twice have a billion paths between them.
@@ -29,6 +29,8 @@ def in_schema(root: Node, path: str = "", converted: bool = True) -> Iterator[Pr
     while waiting:
         node, field, reached, above = waiting.popleft()
         yield from (Problem(field, *fault) for fault in faults(node, root, reached))
+        if not converted:
+            yield from (Problem(field, *fault) for fault in unconverted(node))
         for keyword, name, child in children(node):
             reaches = reached and keyword in _CONVERTED_UNDER
             waiting.append((child, joined(field, name), reaches, above))
@@ -54,27 +56,45 @@ def python_schema(kind: Any) -> Node | Exception:
         return error
 
 
-def in_broken_type(kind: Any, error: Exception, path: str, seen: set[int]) -> list[Problem]:
+def in_broken_type(kind: Any, error: Exception) -> Iterator[Problem]:
     """Pydantic stops at its first fault and names no field, so try the parts one at a time."""
-    if isinstance(error, RecursionError):
-        return [Problem(path, "sdk", "It is nested too deeply for Pydantic to describe.", FLATTEN)]
-    parts = _parts(kind)
-    if parts and not get_args(kind):
-        if id(kind) in seen:
-            return []
-        seen.add(id(kind))
-    found, explained = [], False
-    for name, part in parts:
-        schema = NameError() if isinstance(part, ForwardRef | str) else python_schema(part)
-        if isinstance(schema, Exception):
-            explained = True
-            found += in_broken_type(part, schema, joined(path, name), seen)
-        else:
-            found += in_schema(schema, joined(path, name))
-    if sys.version_info < (3, 12) and typing.is_typeddict(kind):
+    visits = Counter[int]()
+    waiting = deque([(kind, error, "", tuple[Any, ...]())])
+    while waiting:
+        kind, error, path, above = waiting.popleft()
+        if isinstance(error, RecursionError):
+            yield Problem(path, "sdk", "It is nested too deeply for Pydantic to describe.", FLATTEN)
+            continue
+        parts = _parts(kind)
+        owner = get_origin(kind) or kind
+        if any(name for name, _ in parts) or (parts and owner is kind):
+            visits[id(owner)] += 1
+            if visits[id(owner)] > MOST_ROUTES or kind in above:
+                continue
+        broken = []
+        for name, part in parts:
+            schema = NameError() if isinstance(part, ForwardRef | str) else python_schema(part)
+            if isinstance(schema, Exception):
+                broken.append(part)
+                waiting.append((part, schema, joined(path, name), (*above, kind)))
+            else:
+                yield from in_schema(schema, joined(path, name))
+        yield from _in_container(kind, error, path, broken)
+
+
+def _in_container(kind: Any, error: Exception, path: str, broken: list[Any]) -> Iterator[Problem]:
+    """The faults that would be left if the broken parts were mended."""
+    origin = get_origin(kind)
+    if sys.version_info < (3, 12) and typing.is_typeddict(origin or kind):
         reason = "Before Python 3.12, Pydantic refuses the TypedDict from typing."
-        return [Problem(path, "sdk", reason, "Import TypedDict from `typing_extensions`."), *found]
-    return found if explained else [Problem(path, "sdk", *_blame(kind, error)), *found]
+        yield Problem(path, "sdk", reason, "Import TypedDict from `typing_extensions`.")
+    elif not broken:
+        yield Problem(path, "sdk", *_blame(kind, error))
+    elif origin in (dict, Mapping, set, frozenset, tuple):
+        mended = origin[tuple(str if each in broken else each for each in get_args(kind))]
+        yield from in_schema(TypeAdapter(mended).json_schema(by_alias=False), path)
+    elif getattr(kind, "model_config", {}).get("extra") == "allow":
+        yield from in_schema({"properties": {}, "additionalProperties": True}, path)
 
 
 def first_line(error: BaseException) -> str:

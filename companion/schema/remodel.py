@@ -20,7 +20,8 @@ def remodelled(node: Node, root: Node) -> str:
     classes: list[str] = []
 
     def model(stem: str, fields: list[str]) -> str:
-        name = f"{stem}{len(classes) + 1 if classes else ''}"
+        taken = sum(each.startswith(f"`class {stem}") for each in classes)
+        name = f"{stem}{taken + 1 if taken else ''}"
         classes.append(f"`class {name}(BaseModel): {'; '.join(fields)}`")
         return name
 

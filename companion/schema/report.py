@@ -30,6 +30,13 @@ class Report(Composed):
     schemas: Comparison = field(repr=False)
 
     def layout(self) -> View:
+        if not (self.schemas.pydantic or self.schemas.sent):
+            return self.summary
+        return Stack([self.summary, Folded("The schemas", self.schemas)])
+
+    @property
+    def summary(self) -> View:
+        """The verdict and the problems, without the schemas."""
         parts: list[View] = [Note(f"{self.name}: {self._verdict()}", strong=True)]
         rows = [
             (each.field or "(whole type)", LABELS[each.level], f"{each.reason}\nFix: {each.fix}")
@@ -41,8 +48,6 @@ class Report(Composed):
             parts.append(Note(f"There are {len(self.problems) - len(rows):,} more in .problems."))
         if self.strict:
             parts.append(Note("The API's rules are as documented or reported, and not tested."))
-        if self.schemas.pydantic or self.schemas.sent:
-            parts.append(Folded("The schemas", self.schemas))
         return Stack(parts)
 
     def _verdict(self) -> str:

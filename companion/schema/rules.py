@@ -29,8 +29,6 @@ def faults(node: Node, root: Node, converted: bool) -> Iterator[Fault]:
     elif converted and (refusal := _sdk_refusal(node)):
         fix = f"Take the constraint or `json_schema_extra` off this field, {_IN_A_VALIDATOR}"
         yield "sdk", refusal, fix
-    if not converted:
-        yield from _unconverted(node)
     yield from _arrays(node, root)
     yield from _strings(node)
     yield from _choices(node, root)
@@ -66,8 +64,8 @@ def _sdk_refusal(node: Node) -> str | None:
     return None
 
 
-def _unconverted(node: Node) -> Iterator[Fault]:
-    """What the conversion would have mended."""
+def unconverted(node: Node) -> Iterator[Fault]:
+    """What the conversion would have mended, in a schema that the SDK sends as it is."""
     fix = "Pass the schema through `agents.strict_schema.ensure_strict_json_schema`."
     if "properties" in node and "additionalProperties" not in node:
         yield "api", "Every object must have additionalProperties: false.", fix

@@ -1,0 +1,118 @@
+"""A picture of the objects that two agents both hold, so that a change to one reaches the other."""
+
+import dataclasses
+import inspect
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, get_origin
+
+from agents import Agent, ModelSettings
+
+from companion.errors import CompanionError
+from companion.render import Diagram, mermaid_text
+from companion.views.describe import describe, given_settings
+
+_MOST_NAMES, _LONGEST_NAME = 6, 40
+
+
+@dataclass(frozen=True)
+class Shared:
+    field: str
+    whole: bool
+    """True if the field's value is one object. False if there are two with entries in common."""
+    entries: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sharing(Diagram):
+    shared: tuple[Shared, ...]
+
+
+def show_sharing(a: Agent[Any], b: Agent[Any]) -> Sharing:
+    """Strings, numbers, functions and types are left out: nobody changes those in place."""
+    for agent in (a, b):
+        if not isinstance(agent, Agent):
+            raise CompanionError(f"show_sharing takes two Agents, not {type(agent).__name__}.")
+    shared = tuple(_shared(a, b))
+    names = _short(a.name), _short(b.name)
+    return Sharing(_mermaid(names, shared), _text(names, shared), shared)
+
+
+def _shared(a: Agent[Any], b: Agent[Any]) -> Iterator[Shared]:
+    for field in dataclasses.fields(Agent):
+        mine, theirs = getattr(a, field.name), getattr(b, field.name)
+        if mine is theirs and _changeable(mine):
+            yield Shared(field.name, True, tuple(_contents(mine)))
+            continue
+        held = {id(each) for _, each in _entries(theirs) if _changeable(each)}
+        if common := tuple(name for name, each in _entries(mine) if id(each) in held):
+            yield Shared(field.name, False, common)
+
+
+def _changeable(value: Any) -> bool:
+    fixed = isinstance(value, str | int | float | tuple | type | None)
+    return not (fixed or inspect.isroutine(value) or get_origin(value))
+
+
+def _entries(value: Any) -> list[tuple[str, Any]]:
+    match value:
+        case list():
+            return [(describe(each), each) for each in value]
+        case dict():
+            return [(str(key), each) for key, each in value.items()]
+        case ModelSettings():
+            return [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
+    return []
+
+
+def _contents(value: Any) -> list[str]:
+    if isinstance(value, ModelSettings):
+        return given_settings(value)
+    return (
+        [name for name, _ in _entries(value)]
+        if isinstance(value, list | dict)
+        else [describe(value)]
+    )
+
+
+def _text(names: tuple[str, str], shared: tuple[Shared, ...]) -> str:
+    lines = [f"{names[0]} and {names[1]} share{':' if shared else ' nothing that can change.'}"]
+    for each in shared:
+        how = "one object" if each.whole else "one each, but both hold"
+        entries = ", ".join(_few(each.entries)) or "empty"
+        lines.append(f"  {each.field}: {how} ({entries})")
+    return "\n".join(lines)
+
+
+def _mermaid(names: tuple[str, str], shared: tuple[Shared, ...]) -> str:
+    lines = [
+        "flowchart LR",
+        *(f'{id}(["{mermaid_text(n)}"])' for id, n in zip("ab", names, strict=True)),
+    ]
+    for number, each in enumerate(each for each in shared if each.entries):
+        if each.whole:
+            box = _box(f"shared: {each.field}", _few(each.entries))
+            lines.append(f"a === s{number}{box}:::shared === b")
+        else:
+            own, box = f'["own {mermaid_text(each.field)}"]', _box("shared", _few(each.entries))
+            lines.append(
+                f"a --- a{number}{own} === s{number}{box}:::shared === b{number}{own} --- b"
+            )
+    if empty := [each.field for each in shared if not each.entries]:
+        lines.append(f"a === empty{_box('shared, empty so far', empty)}:::shared === b")
+    if not shared:
+        lines.append('a ~~~ none["nothing shared"] ~~~ b')
+    return "\n    ".join([*lines, "classDef shared fill:#ffbe002e,stroke:#c90"])
+
+
+def _box(title: str, lines: Iterable[str]) -> str:
+    return f'["<b>{mermaid_text(title)}</b><br>{"<br>".join(map(mermaid_text, lines))}"]'
+
+
+def _few(names: tuple[str, ...]) -> list[str]:
+    more = [f"and {len(names) - _MOST_NAMES:,} more"] if len(names) > _MOST_NAMES else []
+    return [*map(_short, names[:_MOST_NAMES]), *more]
+
+
+def _short(name: str) -> str:
+    return f"{name[:_LONGEST_NAME]}..." if len(name) > _LONGEST_NAME else name
