@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING
 from companion.errors import CompanionError
 
 if TYPE_CHECKING:
+    import httpx2
     from agents import Model
+    from openai import AsyncOpenAI
 
 MODEL, BASE_URL, API_KEY = "COMPANION_MODEL", "COMPANION_BASE_URL", "COMPANION_API_KEY"
 OFF = f"Skipped: no real model is on. To turn one on, set {MODEL} as chapter 15 describes."
+_NO_KEY = "unused"
 
 
 def is_on() -> bool:
@@ -40,11 +43,28 @@ def real_model() -> "Model | None":
         raise CompanionError(problem)
 
     from agents import OpenAIChatCompletionsModel, OpenAIResponsesModel
-    from openai import AsyncOpenAI
 
     name, key = os.environ[MODEL].strip(), os.environ.get(API_KEY, "").strip()
     if base_url := os.environ.get(BASE_URL, "").strip():
         # Never OPENAI_API_KEY here: that key is not this server's to see.
-        client = AsyncOpenAI(base_url=base_url, api_key=key or "unused", timeout=120)
-        return OpenAIChatCompletionsModel(name, client)
-    return OpenAIResponsesModel(name, AsyncOpenAI(api_key=key or None, timeout=120))
+        return OpenAIChatCompletionsModel(name, _client(key or _NO_KEY, base_url))
+    return OpenAIResponsesModel(name, _client(key or os.environ.get("OPENAI_API_KEY", "").strip()))
+
+
+def _client(key: str, base_url: str | None = None) -> "AsyncOpenAI":
+    """A client whose errors never quote its key, since a notebook saves its tracebacks."""
+    import openai
+
+    # The HTTP library's own complaint about a bad header would repeat it.
+    if not (key and key.isascii() and key.isprintable()):
+        raise CompanionError(
+            "The API key is blank, or has a character that no key has. Set it again."
+        )
+
+    async def hide_key(response: "httpx2.Response") -> None:
+        if response.is_error and key != _NO_KEY and key.encode() in await response.aread():
+            message = f"Error code: {response.status_code} - {response.text.replace(key, '[key]')}"
+            raise openai.APIStatusError(message, response=response, body=None)
+
+    http = openai.DefaultAsyncHttpxClient(event_hooks={"response": [hide_key]})
+    return openai.AsyncOpenAI(base_url=base_url, api_key=key, timeout=120, http_client=http)
