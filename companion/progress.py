@@ -1,6 +1,7 @@
 """A learner's latest result for each exercise: one small file each, inside a workspace."""
 
 import json
+import math
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -43,7 +44,8 @@ def read(workspace: Path, exercise: str) -> Progress | None:
         )
     except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError):
         return None
-    return progress if data.get("format") == FORMAT else None
+    has_times = math.isfinite(progress.checked_at + (progress.failing_since or 0))
+    return progress if data.get("format") == FORMAT and has_times else None
 
 
 def record(workspace: Path, exercise: str, outcome: str, mistake: str) -> None:

@@ -14,6 +14,7 @@ from companion.storage import write_atomically, write_json
 
 FORMAT = 1
 MANIFEST = Path(".companion", "manifest.json")
+DEFAULT_HELP = "the workspace (default: the one you are in, or else ./work)"
 SCAFFOLD = Path(__file__).with_name("scaffold")
 
 
@@ -21,6 +22,10 @@ def enclosing(folder: Path) -> Path | None:
     """The workspace that `folder` is in, if any."""
     folder = folder.resolve()
     return next((each for each in (folder, *folder.parents) if (each / MANIFEST).is_file()), None)
+
+
+def chosen(folder: Path | None) -> Path:
+    return (folder or enclosing(Path.cwd()) or Path("work")).expanduser().resolve()
 
 
 def update(workspace: Path) -> list[str]:

@@ -21,15 +21,13 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 class Lab:
-    token = TOKEN
-
-    def __init__(self, page, url, workspace):
-        self.page, self.url, self.workspace = page, url, workspace
+    def __init__(self, page, url, workspace, token=TOKEN):
+        self.page, self.url, self.workspace, self.token = page, url, workspace, token
         self._numbers = count()
 
     def open(self, path):
         self.page.goto(
-            f"{self.url}/lab/workspaces/w{next(self._numbers)}/tree/{path}?token={TOKEN}"
+            f"{self.url}/lab/workspaces/w{next(self._numbers)}/tree/{path}?token={self.token}"
         )
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"
@@ -76,9 +74,7 @@ class Lab:
 
 @contextmanager
 def running_lab(folder):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     config = folder / "config"
     config.mkdir(parents=True)
     (config / "jupyter_server_config.py").write_text(
@@ -98,7 +94,7 @@ def running_lab(folder):
         subprocess.Popen(command, env=env, stdout=log, stderr=log) as server,
     ):
         try:
-            _wait_for(port, server)
+            wait_for(port, server)
             with sync_playwright() as playwright:
                 browser = playwright.chromium.launch(executable_path=CHROMIUM)
                 page = browser.new_page(viewport={"width": 1280, "height": 900})
@@ -109,10 +105,16 @@ def running_lab(folder):
             server.terminate()
 
 
-def _wait_for(port, server):
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(port, server):
     for _ in range(PATIENCE_MS // 100):
-        assert server.poll() is None, "JupyterLab stopped; see server.log"
+        assert server.poll() is None, "The server stopped; see its log."
         with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
             return
         time.sleep(0.1)
-    raise TimeoutError("JupyterLab did not start; see server.log")
+    raise TimeoutError("The server did not start; see its log.")

@@ -7,22 +7,20 @@ from companion import course, lab, progress, workspace
 from companion.cli import Commands
 from companion.errors import CompanionError
 
-_FOLDER_HELP = "the workspace (default: the one you are in, or else ./work)"
-
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser("start", help="make or update a workspace and open JupyterLab")
-    parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, help=_FOLDER_HELP)
+    parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, help=workspace.DEFAULT_HELP)
     parser.add_argument("--no-launch", action="store_true", help="do not open JupyterLab")
     parser.set_defaults(run=start)
 
     parser = commands.add_parser("status", help="show your progress, and what to do next")
-    parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, help=_FOLDER_HELP)
+    parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, help=workspace.DEFAULT_HELP)
     parser.set_defaults(run=status)
 
     parser = commands.add_parser("reset", help="back up a chapter, then start it afresh")
     parser.add_argument("chapter", metavar="CHAPTER", help="such as 1, 01 or 01_agent_fields")
-    parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, help=_FOLDER_HELP)
+    parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, help=workspace.DEFAULT_HELP)
     parser.set_defaults(run=reset)
 
     parser = commands.add_parser("source", help="show the installed SDK's code for a name")
@@ -31,7 +29,7 @@ def register(commands: Commands) -> None:
 
 
 def start(args: Namespace) -> int:
-    folder = _chosen(args)
+    folder = workspace.chosen(args.folder)
     print(*workspace.update(folder), f"Your workspace is {folder}", sep="\n", flush=True)
     if args.no_launch:
         return 0
@@ -84,13 +82,8 @@ def source(args: Namespace) -> None:
     )
 
 
-def _chosen(args: Namespace) -> Path:
-    folder: Path = args.folder or workspace.enclosing(Path.cwd()) or Path("work")
-    return folder.expanduser().resolve()
-
-
 def _existing(args: Namespace) -> Path:
-    folder = _chosen(args)
+    folder = workspace.chosen(args.folder)
     if not (folder / workspace.MANIFEST).is_file():
         raise CompanionError(f"{folder} is not a workspace. `companion start` makes one.")
     return folder

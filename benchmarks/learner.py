@@ -1,0 +1,78 @@
+"""What a learner waits for: a check, a source view, `companion status` and a lesson."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import nbformat
+
+from companion import course, fences, source, workspace
+from companion.authoring.rehearse import answer_from, cell_source
+from companion.checking.judge import judge
+
+SYMBOLS = ["Agent", "Agent.clone", "function_tool", "run_single_turn", "AgentRunner._run_impl"]
+
+
+def seconds(action: Callable[[], object], repeats: int = 5) -> float:
+    """The median, after one run to warm up."""
+    times = []
+    for _ in range(repeats + 1):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def python(*arguments: str | Path) -> Callable[[], object]:
+    return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
+
+
+def checks() -> None:
+    times = {}
+    for exercise in (id for chapter in course.chapters() for id in chapter.exercise_ids):
+        answer = answer_from(exercise, fences.reference(cell_source(exercise, "answer")))
+        times[exercise] = seconds(partial(judge, exercise, answer), 3)
+    slowest = max(times, key=times.__getitem__)
+    print(f"warm check: median of {len(times)} is {statistics.median(times.values()):.3f} s")
+    print(f"  slowest: {slowest}, {times[slowest]:.3f} s")
+
+
+def source_views() -> None:
+    def show(name: str) -> str:
+        return str(source(name)._repr_html_())
+
+    times = {name: seconds(partial(show, name)) for name in SYMBOLS}
+    print(f"warm source: median {statistics.median(times.values()):.3f} s")
+    print(f"  slowest: {max(times, key=times.__getitem__)}, {max(times.values()):.3f} s")
+
+
+def status(folder: Path) -> None:
+    workspace.update(folder)
+    ours = seconds(python("-m", "companion", "status", folder))
+    sdk = seconds(python("-c", "import agents"))
+    print(f"status: {ours:.2f} s, {ours / sdk:.2f} of `import agents` ({sdk:.2f} s)")
+
+
+def lessons(folder: Path) -> None:
+    bare = folder / "bare.ipynb"
+    cell = nbformat.v4.new_code_cell("import agents", execution_count=1)
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), bare)
+    # One configuration for both, so that the floor pays for the same plug-ins as a lesson.
+    nbval = partial(python, "-m", "pytest", "-p", "conftest", "-c", course.ROOT / "pyproject.toml")
+    floor = seconds(nbval(bare), 3)
+    print(f"nbval, a notebook that only imports the SDK: {floor:.1f} s")
+    for chapter in course.chapters():
+        print(f"  {chapter.name}: {seconds(nbval(chapter.lesson), 1) / floor:.2f} times that")
+
+
+if __name__ == "__main__":
+    checks()
+    source_views()
+    with tempfile.TemporaryDirectory() as scratch:
+        status(Path(scratch))
+        lessons(Path(scratch))

@@ -1,0 +1,98 @@
+"""Two learners work on a real JupyterHub, and the board shows both."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from jupyterlab_driver import PATIENCE_MS, Lab, free_port, wait_for
+from playwright.sync_api import expect
+
+from companion import course, progress
+from companion.classroom.room import read_room
+
+PASSWORD = "a password for the test"
+# A test makes no system accounts, so it replaces the parts of the configuration that need them.
+WITHOUT_ACCOUNTS = """
+load_subconfig({shipped!r})
+assert c.JupyterHub.authenticator_class == "pam"
+import shutil
+shutil.chown = lambda *args: None
+c.JupyterHub.authenticator_class = "shared-password"
+c.SharedPasswordAuthenticator.user_password = {password!r}
+c.Authenticator.allowed_users = {{"ada", "ben"}}
+c.JupyterHub.spawner_class = "simple"
+c.SimpleLocalProcessSpawner.home_dir_template = {homes!r}
+c.Spawner.args += ["--allow-root", "--LabApp.expose_app_in_browser=True"]
+c.JupyterHub.bind_url = "http://127.0.0.1:{ports[0]}"
+c.JupyterHub.hub_bind_url = "http://127.0.0.1:{ports[1]}"
+c.ConfigurableHTTPProxy.api_url = "http://127.0.0.1:{ports[2]}"
+"""
+
+
+@pytest.fixture
+def hub(tmp_path):
+    if not (importlib.util.find_spec("jupyterhub") and shutil.which("configurable-http-proxy")):
+        pytest.skip("needs the `hub` extra and configurable-http-proxy")
+    ports = [free_port() for _ in range(3)]
+    (tmp_path / "class").mkdir()
+    (tmp_path / "jupyterhub_config.py").write_text(
+        WITHOUT_ACCOUNTS.format(
+            shipped=str(course.ROOT / "hub/jupyterhub_config.py"),
+            password=PASSWORD,
+            homes=str(tmp_path / "homes/{username}"),
+            ports=ports,
+        )
+    )
+    env = os.environ | {"COMPANION_CLASS": str(tmp_path / "class")}
+    with subprocess.Popen([sys.executable, "-m", "jupyterhub"], cwd=tmp_path, env=env) as server:
+        try:
+            for port in ports:
+                wait_for(port, server)
+            yield f"http://127.0.0.1:{ports[0]}"
+        finally:
+            server.terminate()
+
+
+def log_in(browser, url, name):
+    page = browser.new_page()
+    page.set_default_timeout(PATIENCE_MS)
+    for _ in range(100):
+        if page.goto(f"{url}/hub/login").ok:
+            break
+        page.wait_for_timeout(200)
+    page.fill("#username_input", name)
+    page.fill("#password_input", PASSWORD)
+    page.click("#login_submit")
+    expect(page.get_by_role("heading", name="Start here")).to_be_visible()
+    return Lab(page, f"{url}/user/{name}", None, token="")
+
+
+def test_two_learners_on_a_hub(lab_server, hub, tmp_path):
+    for name, items, verdict in [("ada", 5, "Passed"), ("ben", 3, "Not yet")]:
+        learner = log_in(lab_server.page.context.browser, hub, name)
+        learner.open("exercises/00_start_here.ipynb")
+        learner.run("setup")
+        learner.cell("start-count-turns-answer").locator(".cm-content").fill(
+            'counts = {"model calls": 2, "times the tool runs": 2, '
+            f'"items in the input of the last model call": {items}}}'
+        )
+        learner.run("start-count-turns-answer")
+        expect(learner.run("start-count-turns-check")).to_contain_text(verdict)
+        learner.page.close()
+    room = read_room([tmp_path / "class"])
+    assert [(each.name, each.latest.outcome) for each in room.learners] == [
+        ("ada", "passed"),
+        ("ben", "wrong"),
+    ]
+
+
+def test_the_board_widget_follows_the_files(lab, tmp_path):
+    lab.open_new(f"from companion import board\nboard({str(tmp_path)!r})")
+    widget = lab.page.locator(".companion-widget")
+    expect(widget).to_contain_text("No workspaces yet")
+    progress.record(tmp_path / "chen", "start-first-run", "wrong", "Add <b>await</b>.")
+    expect(widget).to_contain_text("chen")
+    expect(widget).to_contain_text("Add <b>await</b>.")
