@@ -25,7 +25,11 @@ _RAISES = "The run raises when the Runner tries to use it."
 # For each list: what belongs there, what comes of anything else, and the decorator that makes one.
 _CONTENTS: dict[str, tuple[Any, str, str | None]] = {
     "tools": (TOOL_TYPES, "A request to a real model cannot be built with it.", "function_tool"),
-    "handoffs": ((Agent, Handoff), "The Runner skips it, so the route is never offered.", None),
+    "handoffs": (
+        (Agent, Handoff),
+        "It is never offered as a route, and it can make a run raise.",
+        None,
+    ),
     "mcp_servers": (MCPServer, _RAISES, None),
     "input_guardrails": (InputGuardrail, _RAISES, "input_guardrail"),
     "output_guardrails": (OutputGuardrail, _RAISES, "output_guardrail"),

@@ -4,11 +4,11 @@ from typing import Any
 
 from agents import AgentOutputSchema, AgentOutputSchemaBase, FunctionTool
 
-import companion
 from companion.auditing import flow
 from companion.auditing.findings import Findings, Level, found, listed
 from companion.auditing.walk import Node, entries, one_for_each_agent
 from companion.errors import did_you_mean
+from companion.schema import explain_schema
 from companion.views.describe import describe
 
 
@@ -107,7 +107,7 @@ def faulty_output_types(nodes: list[Node]) -> Findings:
         if kind is None or kind is str or isinstance(kind, AgentOutputSchemaBase):
             continue
         if id(kind) not in explained:
-            explained[id(kind)] = companion.explain_schema(kind).problems
+            explained[id(kind)] = explain_schema(kind).problems
         for problem in explained[id(kind)]:
             if problem.level == "warning":
                 continue

@@ -1,6 +1,6 @@
 """Where a run can go and where it can end, given a model that obeys `tool_choice`."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from agents import ApplyPatchTool, ComputerTool, CustomTool, FunctionTool, LocalShellTool
 
@@ -73,15 +73,16 @@ def reversed_edges(edges: Edges) -> Edges:
     return sources
 
 
-def reachable(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list[Node]:
-    order = list(dict.fromkeys(starts))
-    seen = set(order)
-    for node in order:
-        for other in step(node):
-            if other not in seen:
-                seen.add(other)
-                order.append(other)
-    return order
+def reachable(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> Iterator[Node]:
+    """Nearest first, and no further than the caller reads."""
+    seen: set[Node] = set()
+    batches = [starts]
+    for batch in batches:
+        for node in batch:
+            if node not in seen:
+                seen.add(node)
+                yield node
+                batches.append(step(node))
 
 
 def cycles(edges: Edges) -> list[list[Node]]:
@@ -89,7 +90,7 @@ def cycles(edges: Edges) -> list[list[Node]]:
     sources, placed, groups = reversed_edges(edges), set[Node](), []
     for node in reversed(_in_finishing_order(edges)):
         if node not in placed:
-            group = reachable([node], lambda n: (s for s in sources[n] if s not in placed))
+            group = list(reachable([node], lambda n: (s for s in sources[n] if s not in placed)))
             placed.update(group)
             if len(group) > 1 or node in edges[node]:
                 groups.append(group)
@@ -98,8 +99,7 @@ def cycles(edges: Edges) -> list[list[Node]]:
 
 def _in_finishing_order(edges: Edges) -> list[Node]:
     finished, seen = [], set[Node]()
-    everything: Collection[Node] = edges.keys()
-    path: list[tuple[Node | None, Iterable[Node]]] = [(None, iter(everything))]
+    path: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(edges))]
     while path:
         node, remaining = path[-1]
         if deeper := next((other for other in remaining if other not in seen), None):

@@ -1,5 +1,7 @@
 """Rules about guardrails that do not guard what they seem to."""
 
+from functools import cache
+from itertools import islice
 from typing import Any
 
 from agents import InputGuardrail, OutputGuardrail
@@ -7,6 +9,8 @@ from agents import InputGuardrail, OutputGuardrail
 from companion.auditing import flow
 from companion.auditing.findings import Findings, found, listed
 from companion.auditing.walk import Node, entries
+
+_NAMED = 5
 
 
 def idle_input_guardrails(nodes: list[Node]) -> Findings:
@@ -47,15 +51,28 @@ def skipped_output_guardrails(nodes: list[Node]) -> Findings:
     edges = flow.handoff_edges(nodes)
     revisited = {node for cycle in flow.cycles(edges) for node in cycle}
     routers = {node for node in nodes if _only_routes(node, node in revisited)}
+    checks = {node: set(map(_identity, _outputs(node))) for node in nodes}
+
+    # Cached and cut short, or each of a router's specialists would search all of the others.
+    @cache
+    def unguarded_from(start: Node, check: object) -> list[Node]:
+        def onward(node: Node) -> list[Node]:
+            return edges[node] if node in routers and check not in checks[node] else []
+
+        answering = (node for node in flow.reachable([start], onward) if node not in routers)
+        return list(islice((node for node in answering if check not in checks[node]), _NAMED + 1))
+
     for node in nodes:
         for guardrail in entries(node.agent, "output_guardrails", OutputGuardrail):
-            if unguarded := _answering_without(guardrail, node, edges, routers):
+            ends = (end for to in edges[node] for end in unguarded_from(to, _identity(guardrail)))
+            if names := [end.agent.name for end in dict.fromkeys(ends)]:
+                names[_NAMED:] = ["others"] * (len(names) > _NAMED)
                 yield found(
                     node.agent,
                     "output-guardrail-skipped",
                     "warning",
                     f"Only the last agent's output guardrails run, so {guardrail.get_name()} is "
-                    f"skipped once {node.agent.name} hands over to {listed(unguarded)}.",
+                    f"skipped once {node.agent.name} hands over to {listed(names)}.",
                     "Put it in RunConfig(output_guardrails=[...]), "
                     "or on every agent that can give the final answer.",
                 )
@@ -66,19 +83,6 @@ def _only_routes(node: Node, revisited: bool) -> bool:
     must_hand_over = flow.is_forced(node) and all(o.is_handoff for o in flow.first_calls(node))
     once = must_hand_over and not revisited and not node.has_unseen_tools and bool(node.handoffs)
     return once or not flow.can_answer(node)
-
-
-def _answering_without(
-    guardrail: OutputGuardrail[Any], node: Node, edges: flow.Edges, routers: set[Node]
-) -> list[str]:
-    def lacks(other: Node) -> bool:
-        own = entries(other.agent, "output_guardrails", OutputGuardrail)
-        run_wide = entries(other.config, "output_guardrails", OutputGuardrail)
-        return _identity(guardrail) not in map(_identity, own + run_wide)
-
-    # The search stops at an agent that has the guardrail, since it gets a finding of its own.
-    ahead = flow.reachable(edges[node], lambda n: edges[n] if n in routers and lacks(n) else ())
-    return [other.agent.name for other in ahead if other not in routers and lacks(other)]
 
 
 def racing_guardrails(nodes: list[Node]) -> Findings:
@@ -106,6 +110,11 @@ def racing_guardrails(nodes: list[Node]) -> Findings:
 def _inputs(node: Node) -> list[InputGuardrail[Any]]:
     own = entries(node.agent, "input_guardrails", InputGuardrail)
     return own + entries(node.config, "input_guardrails", InputGuardrail)
+
+
+def _outputs(node: Node) -> list[OutputGuardrail[Any]]:
+    own = entries(node.agent, "output_guardrails", OutputGuardrail)
+    return own + entries(node.config, "output_guardrails", OutputGuardrail)
 
 
 def _identity(guardrail: InputGuardrail[Any] | OutputGuardrail[Any]) -> object:

@@ -26,7 +26,7 @@ def show_graph(agent: Agent[Any], run_config: RunConfig | dict[str, Any] | None 
         findings[id(owner)].append(finding)
     drawn = one_for_each_agent(nodes)
     ids = {id(node.agent): f"a{number}" for number, node in enumerate(drawn)}
-    boxes, arrows, words = [], [], []
+    boxes, arrows, words = list[str](), list[str](), list[str]()
     for node in drawn:
         here, own = ids[id(node.agent)], findings[id(node.agent)]
         facts = _facts(node, own, first=node is drawn[0])
@@ -75,4 +75,6 @@ def _named(offer: Offer) -> str:
 
 
 def _text(text: str) -> str:
-    return mermaid_text(text)
+    # Even inside quotes, Mermaid takes "direction TB" for a directive and "$$" for a formula.
+    escaped = mermaid_text(text).replace("direction ", "direction#32;")
+    return escaped.replace("#36;", "#36;<span></span>")

@@ -1,0 +1,352 @@
+"""Checkers for chapter 06."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents import (
+    Agent,
+    Handoff,
+    ModelBehaviorError,
+    RunContextWrapper,
+    function_tool,
+    handoff,
+)
+from agents.extensions.handoff_filters import remove_all_tools
+from agents.testing import ModelStep, assistant_message
+from pydantic import BaseModel
+
+from companion.checking import kit
+from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
+from companion.reading.recording import watch
+from companion.shop import NotFound
+from companion.views.describe import describe_item
+
+
+@function_tool
+async def look_up_order(order_id: str) -> str:
+    return "delivered"
+
+
+@function_tool
+async def payment_details(order_id: str) -> str:
+    return f"the card that paid for {order_id}"
+
+
+class _Escalation(BaseModel):
+    reason: str
+
+
+@exercise("handoff-what-arrives", "predict", PREDICTIONS)
+async def what_arrives(answer: dict[str, Any]) -> None:
+    kit.expect_choices(answer, (True, False))
+    route: Handoff[Any, Any] = handoff(
+        Agent(name="Manager", handoff_description="Complaints."),
+        input_type=_Escalation,
+        on_handoff=lambda ctx, form: None,
+        input_filter=remove_all_tools,
+    )
+    _, requests = await kit.play(
+        Agent("Triage", instructions="Never promise.", tools=[look_up_order], handoffs=[route]),
+        "My mug is broken.",
+        [assistant_message("Let me check."), *kit.calls("look_up_order", order_id="A-1002")],
+        kit.calls("transfer_to_manager", reason="second time"),
+        "I am sorry.",
+    )
+    sent = repr(requests[-1])
+    dropped = 'Which kinds of item does source("_remove_tools_from_items") drop?'
+    clues = {
+        "the customer's message": ("My mug", "Where in the history is it, and is it a tool item?"),
+        "triage's instructions": ("Never promise.", "Are instructions a part of the history?"),
+        "triage's 'Let me check.'": ("Let me check.", f"It is an item of its own. {dropped}"),
+        "the look-up's result": ("delivered", dropped),
+        "the reason for escalating": ("second time", "Which item of the history carries it?"),
+        "the manager's handoff_description": ("Complaints.", "Whose model is it written for?"),
+    }
+    kit.expect_predictions(answer, {k: (text in sent, hint) for k, (text, hint) in clues.items()})
+
+
+@exercise("handoff-find-result", "find", NAME)
+async def find_result(answer: object) -> None:
+    kit.trying("watched a run in which triage hands over")
+    triage: Agent[None] = Agent(name="Triage", handoffs=[Agent(name="After Sales")])
+    with watch() as run:
+        _, requests = await kit.play(triage, "Hi", kit.calls("transfer_to_after_sales"), "Hello.")
+    (key,) = json.loads(kit.tool_results(requests[-1])[0])
+    candidates = set(run.readers("name")).intersection(run.functions("agents.handoffs"))
+    kit.expect_function(
+        answer,
+        run,
+        [name for name in candidates if f'"{key}"' in run.source(name).text],
+        expected="the function that composes the transfer's result",
+        hint='It had to read the target\'s name. Ask your recording for run.readers("name").',
+    )
+
+
+_MARKETS = {
+    "Chinese names": ["订单助手", "售后助手", "商品顾问"],
+    "names that differ in an accent or in punctuation": ["Küche", "Köche", "A B", "a-b"],
+    "two specialists with one name": ["Clerk", "Clerk"],
+    "a very long name": ["Returns " * 10],
+}
+
+
+@exercise("handoff-any-names", "repair", function_of("specialists"))
+async def any_names(make_triage: Any) -> None:
+    for market, names in _MARKETS.items():
+        kit.trying(f"make_triage with {market}, then took each route")
+        staff: list[Agent[None]] = [
+            Agent(name=name, handoff_description=f"Covers aisle {number}.")
+            for number, name in enumerate(names)
+        ]
+        triage = make_triage(list(staff))
+        kit.expect_instance(triage, Agent, what="what make_triage returns")
+        kit.expect_equal(
+            [agent.name for agent in staff],
+            names,
+            what="the specialists are called",
+            hint="Name the route, and leave the agent as it is.",
+        )
+        _, (request,) = await kit.play(triage, "Hello", "Hello.")
+        kit.expect_equal(
+            len(request.handoffs),
+            len(staff),
+            what="the number of routes on offer is",
+            hint="Routes with one tool name replace each other. Pass your triage agent to audit.",
+        )
+        reached = [await _follow(triage, route) for route in request.handoffs]
+        kit.expect(
+            set(map(id, reached)) == set(map(id, staff)),
+            expected="the routes lead to the agents that make_triage was given",
+            got="one of those agents is never reached",
+            hint="Hand over to each specialist itself, and not to a copy.",
+        )
+
+
+async def _follow(triage: Agent[Any], route: Handoff[Any, Any]) -> Agent[Any]:
+    kit.expect(
+        re.fullmatch(r"[A-Za-z0-9_-]{1,64}", route.tool_name),
+        expected="a tool name of at most 64 ASCII letters, digits, _ and -",
+        got=repr(route.tool_name),
+        hint="The SDK sends an override as it stands, and shortens nothing.",
+    )
+    result, _ = await kit.play(triage, "Hello", kit.calls(route.tool_name), "Hello.")
+    purpose = str(result.last_agent.handoff_description)
+    kit.expect(
+        purpose in route.tool_description,
+        expected=f"the route's description includes {purpose!r}",
+        got=repr(route.tool_description),
+        hint="The description is all that the model has to choose by.",
+    )
+    return result.last_agent
+
+
+@exercise("handoff-two-questions", "repair", function_of("clerk", "products"))
+async def two_questions(make_desk: Any) -> None:
+    kit.trying("make_desk(clerk, products), then looked at what triage's model is offered")
+    staff: dict[str, Agent[None]] = {
+        "ask_clerk": Agent("Clerk", "Knows the orders.", instructions="Find the order."),
+        "ask_products": Agent("Products", "Knows the range.", instructions="Advise on care."),
+    }
+    before = repr(staff)
+    triage = make_desk(*staff.values())
+    kit.expect_instance(triage, Agent, what="what make_desk returns")
+    kit.expect(
+        repr(staff) == before,
+        expected="the specialists are left as they were",
+        got="one of them has changed",
+        hint="Change only how triage uses them.",
+    )
+    reply = json.dumps({"text": "Shipped, and yes.", "resolved": True})
+    _, (request,) = await kit.play(triage, "Hello", reply)
+    kit.expect(
+        not request.handoffs,
+        expected="whatever the model calls, triage has the last word",
+        got=f"it can hand over, by {', '.join(each.tool_name for each in request.handoffs)}",
+        hint="Control does not come back from a handoff. How else can one agent use another?",
+    )
+    described = {tool.name: getattr(tool, "description", "") for tool in request.tools}
+    for name, agent in staff.items():
+        kit.expect(
+            str(agent.handoff_description) in described.get(name, ""),
+            expected=f"a tool {name} whose description includes {agent.handoff_description!r}",
+            got=f"the tools and their descriptions are {described}",
+            hint="as_tool takes a name and a description, and has no useful default for either.",
+        )
+    kit.trying("had triage ask the clerk, then the product adviser, then reply")
+    echo = ModelStep.respond(lambda call: [assistant_message(str(call.system_instructions))])
+    asks = [step for name in staff for step in (kit.calls(name, input="Well?"), echo)]
+    result, requests = await kit.play(triage, "Two questions.", *asks, reply)
+    kit.expect_equal(
+        kit.tool_results(requests[-1]),
+        [agent.instructions for agent in staff.values()],
+        what="triage hears from agents whose instructions are",
+        hint="Each tool must run its own specialist, and triage needs a turn after both.",
+    )
+    kit.expect_equal(
+        type(result.final_output).__name__,
+        "Reply",
+        what="the type of the final output is",
+        hint="The output type that counts is the last agent's.",
+    )
+
+
+@dataclass
+class _Case:
+    customer_id: str
+    failed_attempts: int = 2
+    escalations: list[tuple[str, str]] = field(default_factory=list)
+
+
+@function_tool
+async def try_a_fix(ctx: RunContextWrapper[_Case]) -> str:
+    ctx.context.failed_attempts += 1
+    return "That did not help."
+
+
+@exercise("handoff-escalation", "build", function_of("manager"))
+async def escalation(make_escalation: Any) -> None:
+    kit.trying("make_escalation(manager), in a run where failed_attempts goes 0, 1, 2, 3")
+    manager: Agent[_Case] = Agent(name="Manager")
+    route = make_escalation(manager)
+    kit.expect_instance(route, Handoff, what="what make_escalation returns")
+    triage = Agent(name="Triage", tools=[try_a_fix], handoffs=[route])
+    fixes = [kit.calls("try_a_fix") for _ in range(3)]
+    _, requests = await kit.play(triage, "Help.", *fixes, "Sorry.", context=_Case("ada", 0))
+    kit.expect_equal(
+        [[each.tool_name for each in request.handoffs] for request in requests],
+        [[], [], ["transfer_to_manager"], ["transfer_to_manager"]],
+        what="turn by turn, the routes on offer are",
+        hint="is_enabled can be a function of the context and the agent. It is asked every turn.",
+    )
+    fields = route.input_json_schema.get("properties", {})
+    kit.expect_equal(
+        {name: schema.get("type") for name, schema in fields.items()},
+        {"order_id": "string", "reason": "string"},
+        what="the model is asked for",
+        hint="A handoff's parameters come from its input_type.",
+    )
+    for customer, order_id in [("ada", "A-1002"), ("ben", "A-1003")]:
+        kit.trying(f"escalated {order_id} for {customer}, whose order it is")
+        case = _Case(customer, escalations=[("A-0001", "earlier")])
+        step = kit.calls("transfer_to_manager", order_id=order_id, reason=f"{customer} is upset")
+        result, _ = await kit.play(triage, "Help.", step, "Sorry.", context=case)
+        kit.expect(
+            result.last_agent is manager,
+            expected="the manager answers",
+            got=f"{result.last_agent.name} answers",
+            hint="The failure function also hides mistakes in the callback. Print its error.",
+        )
+        kit.expect_equal(
+            case.escalations,
+            [("A-0001", "earlier"), (order_id, f"{customer} is upset")],
+            what="with one there before, the case's escalations are",
+            hint="Append one pair to the list in the run's context.",
+        )
+    await _expect_refusal(triage, "ben's order", order_id="A-1003", reason="Late.")
+    await _expect_refusal(triage, "an order that does not exist", order_id="A-9", reason="Late.")
+    await _expect_refusal(triage, "her own order, with no reason given", order_id="A-1002")
+
+
+async def _expect_refusal(triage: Agent[_Case], what: str, **arguments: str) -> None:
+    kit.trying(f"escalated, for ada, {what}")
+    case, step = _Case("ada"), kit.calls("transfer_to_manager", **arguments)
+    try:
+        result, requests = await kit.play(triage, "Help.", step, "Sorry.", context=case)
+    except (ModelBehaviorError, NotFound, PermissionError, ValueError) as error:
+        kit.fail(
+            expected="the run goes on",
+            got=f"it ended with {type(error).__name__}",
+            hint="A handoff lets an exception through unless it has a failure_error_function.",
+        )
+    kit.expect(
+        result.last_agent is triage,
+        expected="triage keeps the conversation",
+        got="the manager answers",
+        hint="Returning from the callback lets the transfer go ahead, whatever is returned.",
+    )
+    kit.expect_equal(
+        case.escalations,
+        [],
+        what="the case's escalations are",
+        hint="A refused handoff undoes nothing. Check before you write.",
+    )
+    kit.expect_equal(
+        kit.tool_results(requests[-1]),
+        ["Not transferred. Check the order number with the customer."],
+        what="the model is told",
+        hint="Every refusal must read the same, whichever exception caused it.",
+    )
+
+
+def _conversations() -> Iterator[tuple[str, Any, list[Any], str]]:
+    """Each is a description, the run's input, the steps up to the handoff, and a hint."""
+
+    def pay(order_id: str = "A-1002") -> list[Any]:
+        return kit.calls("payment_details", order_id=order_id)
+
+    def look() -> list[Any]:
+        return kit.calls("look_up_order", order_id="A-1002")
+
+    def leave() -> list[Any]:
+        return kit.calls("transfer_to_after_sales")
+
+    yield (
+        "payment_details is never called",
+        "Refund me.",
+        [[assistant_message("I do not need payment_details."), *look()], leave()],
+        "Everything else must stay, and input_history can be a string.",
+    )
+    yield (
+        "payment_details is called twice, on earlier turns",
+        "Refund me.",
+        [pay() + look(), pay("A-1001"), leave()],
+        "Earlier turns are in pre_handoff_items. A result shares a call_id with its call.",
+    )
+    yield (
+        "payment_details is called on the turn that hands over",
+        "Refund me.",
+        [look() + pay() + leave()],
+        "That turn's calls and results are in new_items.",
+    )
+    earlier: list[Any] = [{"role": "user", "content": "What does payment_details say?"}]
+    for name, output in [("payment_details", "a card"), ("look_up_order", "delivered")]:
+        call = {"type": "function_call", "call_id": f"old_{len(earlier)}", "arguments": "{}"}
+        result = {"type": "function_call_output", "call_id": call["call_id"], "output": output}
+        earlier += [call | {"name": name}, result]
+    yield (
+        "payment_details was called in an earlier run, whose history is the input",
+        [*earlier, {"role": "user", "content": "Refund me."}],
+        [pay(), leave()],
+        "What the run was given is in input_history, as plain dicts.",
+    )
+
+
+@exercise("handoff-private-tool", "build", function_of("data"))
+async def private_tool(answer: Any) -> None:
+    async def target_input(given: Any, steps: list[Any], input_filter: Any) -> list[Any]:
+        route = handoff(Agent[None](name="After Sales"), input_filter=input_filter)
+        triage = Agent("Triage", tools=[look_up_order, payment_details], handoffs=[route])
+        _, requests = await kit.play(triage, given, *steps, "I am sorry.")
+        return list(requests[-1].input)
+
+    for description, given, steps, hint in _conversations():
+        kit.trying(f"a handoff where {description}")
+        whole = await target_input(given, steps, None)
+        private = {item["call_id"] for item in whole if item.get("name") == "payment_details"}
+        wanted = [item for item in whole if item.get("call_id") not in private]
+        got = await target_input(given, steps, answer)
+        leaked = [describe_item(item) for item in got if item not in wanted]
+        lost = [describe_item(item) for item in wanted if item not in got]
+        kit.expect(
+            got == wanted,
+            expected="the target gets everything but that tool's calls and results, in order",
+            got=f"it also gets {leaked}"
+            if leaked
+            else f"it does not get {lost}"
+            if lost
+            else "the items are repeated or out of order",
+            hint=hint,
+        )
