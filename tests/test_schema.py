@@ -364,3 +364,10 @@ def test_it_agrees_with_the_sdk_and_finds_just_the_faults_that_were_planted():
         assert {problem.field for problem in report.problems} == planted, seed
         verdicts.append(accepted)
     assert 30 < sum(verdicts) < 120
+
+
+def test_the_example_in_the_manual_runs():
+    page = (Path(__file__).parents[1] / "docs" / "explain-schema.md").read_text(encoding="utf-8")
+    names = {"__name__": __name__}
+    exec(re.search(r"(?s)```python\n(.*?)```", page)[1], names)
+    assert names["report"].name == "list[Damage]"
