@@ -1,0 +1,59 @@
+"""An index from each belief to the sections of the lessons that show the truth of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from companion.beliefs import Belief, Place, beliefs, places
+from companion.render import RULE, Folded, Note, Stack, View
+
+
+@dataclass(frozen=True)
+class Links(View):
+    places: Sequence[Place]
+
+    def as_text(self) -> str:
+        return "; ".join(map(_label, self.places))
+
+    def as_html(self) -> Markup:
+        link = Markup('<a href="{}" style="text-decoration:underline">{}</a>')
+        return Markup("; ").join(link.format(place.href, _label(place)) for place in self.places)
+
+
+@dataclass(frozen=True)
+class Entry(View):
+    belief: Belief
+    links: Links
+
+    @property
+    def _verdict(self) -> str:
+        return self.belief.verdict[0].upper() + self.belief.verdict[1:]
+
+    def as_text(self) -> str:
+        return f"{self.belief.claim}\n  {self._verdict}. {self.belief.truth}\n  {self.links}"
+
+    def as_html(self) -> Markup:
+        return Markup(
+            '<div style="margin-left:18px;padding:6px 0;border-bottom:{}">'
+            "<i>{}</i><br><b>{}.</b> {}<br>{}</div>"
+        ).format(RULE, self.belief.claim, self._verdict, self.belief.truth, self.links.as_html())
+
+
+def belief_index(containing: str = "") -> View:
+    """The beliefs, under the first chapter that shows each; or just those that mention a text."""
+    chapters: dict[str, list[View]] = {}
+    for id, shown in places().items():
+        belief = beliefs().get(id)
+        if belief and str(containing).casefold() in f"{belief.claim} {belief.truth}".casefold():
+            title = f"{shown[0].chapter.number} {shown[0].title}"
+            chapters.setdefault(title, []).append(Entry(belief, Links(shown)))
+    if not chapters:
+        return Note(f"No belief mentions {containing!r}.")
+    if containing:
+        return Stack([entry for entries in chapters.values() for entry in entries])
+    return Stack([Folded(f"{title} ({len(e)})", Stack(e)) for title, e in chapters.items()])
+
+
+def _label(place: Place) -> str:
+    return f"Chapter {place.chapter.number}, {place.section}"
