@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from companion.errors import CompanionError, did_you_mean
+from companion.reading.events import Event, events_of
 from companion.reading.excerpt import Excerpt, window
 from companion.reading.symbols import Address, Symbol, find
 from companion.reading.tracer import FIELDS, Log, logging_to
@@ -64,6 +65,19 @@ class Recording:
         legend = "ran" if ran else "would mark a line that ran, and none did"
         return Excerpt(symbol, window(symbol, around, through, before, after), ran, legend)
 
+    def events(self) -> list[Event]:
+        """What passed between the caller, the Runner, the model and the tools, in order."""
+        return events_of(self._log.landmarks, self._log.raised)
+
+    def behind(self, event: Event) -> Excerpt:
+        """The code that brought the event about, with the lines that ran in that one call."""
+        site = event.site
+        symbol = find(":".join(site.address))
+        whole = symbol.numbers
+        shown = range(max(site.line - 14, whole.start), min(site.line + 10, whole.stop))
+        ran = _whole_statements(symbol, site.ran)
+        return Excerpt(symbol, shown, ran, f"ran in this call; the event is at line {site.line}")
+
     def find(self, target: object) -> Symbol:
         """The definition of `target`. Where modules share a name, the one that ran."""
         return find(target, prefer=self._log.calls)
@@ -80,6 +94,16 @@ def watch() -> Iterator[Recording]:
     log = Log()
     with logging_to(log):
         yield Recording(log)
+
+
+def recorded_events(run: object, asked_by: str) -> list[Event]:
+    """The events of a recording that holds at least one run."""
+    how = "Make the run inside `with watch() as run:`, and pass `run`."
+    if not isinstance(run, Recording):
+        raise CompanionError(f"{asked_by} takes a recording, not {type(run).__name__}. {how}")
+    if not (events := run.events()):
+        raise CompanionError(f"No run started while this recording was being made. {how}")
+    return events
 
 
 def _whole_statements(symbol: Symbol, lines: set[int]) -> frozenset[int]:

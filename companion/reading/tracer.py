@@ -17,6 +17,7 @@ from unittest.mock import patch
 from agents import Agent, AgentBase
 
 from companion.reading.symbols import SDK_FOLDER, Address
+from companion.reading.visits import LANDMARKS, Landmark, Raised, Visit, address_of, latest_landmark
 
 FIELDS = tuple(field.name for field in dataclasses.fields(Agent))
 _SDK_PREFIX = f"{SDK_FOLDER}{os.sep}"
@@ -31,6 +32,8 @@ class Log:
         self.callers: dict[Address, dict[Address, None]] = defaultdict(dict)
         self.lines: dict[str, set[int]] = defaultdict(set)
         self.reads: dict[str, dict[Address, set[int]]] = {field: {} for field in FIELDS}
+        self.landmarks: list[Landmark] = []
+        self.raised: Raised = {}
 
 
 # Tasks inherit this, so a log gets the run's own tasks and no others that share the event loop.
@@ -96,13 +99,14 @@ _thread = _PerThread()
 
 @contextmanager
 def _tracing(logs: tuple[Log, ...]) -> Iterator[None]:
-    outer = _logs.get()
+    outer, landmark = _logs.get(), latest_landmark.get()
     _logs.set(logs)
     try:
         with _thread.trace.held():
             yield
     finally:
         _logs.set(outer)
+        latest_landmark.set(landmark)
 
 
 def _in_sdk_function(frame: FrameType) -> bool:
@@ -111,9 +115,7 @@ def _in_sdk_function(frame: FrameType) -> bool:
 
 
 def _address(frame: FrameType) -> Address:
-    """A lambda or a comprehension counts as the function that it is written in."""
-    names = (name for name in frame.f_code.co_qualname.split(".") if not name.startswith("<"))
-    return frame.f_globals["__name__"], ".".join(names)
+    return address_of(frame.f_globals["__name__"], frame.f_code.co_qualname)
 
 
 def _on_call(frame: FrameType, event: str, arg: object) -> Any:
@@ -126,15 +128,19 @@ def _on_call(frame: FrameType, event: str, arg: object) -> Any:
             log.calls[callee] += 1
             if caller and _in_sdk_function(caller):
                 log.callers[callee][_address(caller)] = None
-    line_sets = [log.lines[frame.f_globals["__name__"]] for log in logs]
+    visit = frame.f_trace if isinstance(frame.f_trace, Visit) else _begin(frame, logs)
+    module = frame.f_globals["__name__"]
+    visit.resume([log.lines[module] for log in logs], [log.raised for log in logs])
+    return visit
 
-    def on_line(frame: FrameType, event: str, arg: object) -> Any:
-        if event == "line":
-            for lines in line_sets:
-                lines.add(frame.f_lineno)
-        return on_line
 
-    return on_line
+def _begin(frame: FrameType, logs: list[Log]) -> Visit:
+    if frame.f_code.co_qualname not in LANDMARKS:
+        return Visit(frame)
+    landmark = Landmark(frame)
+    for log in logs:
+        log.landmarks.append(landmark)
+    return landmark
 
 
 def _on_attribute(agent: object, name: str) -> Any:
