@@ -248,11 +248,12 @@ async def front_door(open_desk: Any) -> None:
 
 
 async def _survives_restarts(open_desk: Any, path: Path) -> None:
-    for message, steps, agent, sent in [
+    messages: list[tuple[str, list[Any], str, int]] = [
         ("Hello.", ["Welcome."], _ROUTING, 1),
         ("It leaks.", [kit.calls("transfer_to_after_sales"), "Which order?"], _ROUTING, 3),
         ("A-1003.", ["Thanks."], _RETURNS, 7),
-    ]:
+    ]
+    for message, steps, agent, sent in messages:
         kit.trying(f"opened the desk afresh on one file, and sent {message!r}")
         model = kit.script(*steps)
         said = await open_desk(path)("ben", "1", message, model)
