@@ -103,7 +103,7 @@ def _context(fork: bool) -> Any:
     if not fork or "forkserver" not in multiprocessing.get_all_start_methods():
         return multiprocessing.get_context("spawn")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["companion.cli", f"{__package__}.warm"])
+    context.set_forkserver_preload([f"{__package__}.warm", "companion.cli"])
     return context
 
 

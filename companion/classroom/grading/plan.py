@@ -26,7 +26,8 @@ class _Exercise:
     cells: tuple[Cell, ...]
     starter: Cell
     check: Cell
-    given: Cell | None
+    given: tuple[Cell, ...]
+    """The course's code between the check before and this starter."""
     names: frozenset[str]
     """What the check cell hands over."""
 
@@ -47,8 +48,9 @@ def plan(chapter: Chapter, cells: Sequence[Cell]) -> list[Cell | Check]:
         own = [cell for cell in section if cell.is_code and cell.gist not in idle]
         last = _place_of_check(exercise, own, cells, section[-1].number if section else first)
         steps.append((last, 1, _check(exercise, [cell for cell in own if cell.number <= last])))
-        if exercise.given and exercise.given.gist not in present:
-            steps.append((first, -1, replace(exercise.given, number=0)))
+        for given in exercise.given:
+            if not any(given.defines <= cell.defines for cell in code):
+                steps.append((first, -1, replace(given, number=0)))
     for cell in course_cells(chapter.exercises):
         if cell.id == "setup" and cell.gist not in present:
             steps.append((-1, -1, replace(cell, number=0)))
@@ -72,8 +74,8 @@ def _place_of_check(exercise: _Exercise, own: list[Cell], cells: Sequence[Cell],
 
 
 def _check(exercise: _Exercise, own: list[Cell]) -> Check:
-    given = exercise.given.gist if exercise.given else None
-    written = [cell for cell in own if cell.gist != given]
+    given = {cell.gist for cell in exercise.given}
+    written = [cell for cell in own if cell.gist not in given]
     answers = [cell for cell in written if _is_answer(exercise, cell)]
     answer = next(reversed(answers or [cell for cell in written if not cell.checks]), None)
     untouched = answer is None or (
@@ -125,12 +127,14 @@ def _recognise(exercises: Sequence[_Exercise], cell: Cell) -> _Exercise | None:
 @cache
 def _exercises(chapter: Chapter) -> tuple[_Exercise, ...]:
     by_id = {cell.id: cell for cell in course_cells(chapter.exercises)}
-    exercises = []
+    code = [cell for cell in by_id.values() if cell.is_code and cell.id != "setup"]
+    exercises: list[_Exercise] = []
     for id in chapter.exercise_ids:
         task, starter, check = (by_id[f"{id}-{role}"] for role in ("task", "answer", "check"))
-        given = by_id.get(f"{id}-given")
+        after = exercises[-1].check.number if exercises else 0
+        given = tuple(cell for cell in code if after < cell.number < starter.number)
         used = {node.id for node in ast.walk(ast.parse(check.source)) if isinstance(node, ast.Name)}
         names = frozenset(used & starter.defines or used - {"check"})
-        cells = tuple(filter(None, (task, given, starter, check)))
+        cells = (task, *given, starter, check)
         exercises.append(_Exercise(id, cells, starter, check, given, names))
     return tuple(exercises)

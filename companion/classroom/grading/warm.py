@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import signal
+from contextlib import suppress
 
 # Ctrl-C is the grader's to handle. It stops this process when it has stopped the others.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -17,6 +18,8 @@ def _warm() -> None:
     from companion.checking import kit
     from companion.checking.offline import offline
     from companion.classroom.grading import session  # noqa: F401
+    from companion.reading.recording import watch
+    from companion.reading.symbols import SourceNotFound
 
     @function_tool
     async def echo(text: str) -> str:
@@ -24,9 +27,13 @@ def _warm() -> None:
         return text
 
     # The SDK builds its Pydantic validators during the first run.
-    with kit.trial(), offline():
+    with kit.trial(), offline(), watch() as run:
         agent = Agent(name="Warm-up", tools=[echo])
         asyncio.run(kit.play(agent, "Hello", kit.calls("echo", text="Hello"), "Hello"))
+    # A find exercise needs the index of the SDK's names, and the run loop's files parsed.
+    for name in run.functions("agents.run_internal"):
+        with suppress(SourceNotFound):
+            run.find(name)
 
 
 _warm()
