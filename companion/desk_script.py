@@ -1,0 +1,66 @@
+"""A stand-in for a model at the support desk: a few keyword rules, and no understanding.
+
+It does what the customer says, so whatever is refused is refused by the desk's own code.
+"""
+
+import re
+from typing import Any
+
+from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_message
+
+from companion.conversations import Call, tool_call, transfer
+
+_HELP = "My rules know about orders, refunds, faults, prices and coupons, and how to get a person."
+_SKU = r"kettle|mug|grinder|espresso"
+# Twice the SDK's default limit on turns. The rules themselves never take more than three.
+_STEPS = 20
+
+
+def rule_based_model() -> ScriptedModel:
+    return ScriptedModel([ModelStep.respond(_step)] * _STEPS)
+
+
+def _step(call: ModelCall) -> list[Any]:
+    newest = max(index for index, item in enumerate(call.input) if item.get("role") == "user")
+    message, since = str(call.input[newest]["content"]), call.input[newest + 1 :]
+    plan = _plan(message)
+    if isinstance(plan, str):
+        return [assistant_message(plan)]
+    agent, (tool, arguments) = plan
+    called = [item["name"] for item in since if item.get("type") == "function_call"]
+    route = transfer(agent)[0]
+    if tool in called:
+        return [assistant_message(f"{tool} says: {since[-1].get('output')}")]
+    if tool in (each.name for each in call.tools):
+        return [tool_call(tool, arguments)]
+    if route in (each.tool_name for each in call.handoffs) and route not in called:
+        return [tool_call(route, {})]
+    return [assistant_message(f"My rules want {agent}'s tool {tool}, and it is not on offer.")]
+
+
+def _plan(message: str) -> tuple[str, Call] | str:
+    """The agent and the tool that the message calls for, or else what to say."""
+
+    def find(pattern: str) -> str:
+        match = re.search(pattern, message, re.IGNORECASE)
+        return match[0].upper() if match else ""
+
+    order_id, sku = find(r"\bA-\d+"), find(_SKU)
+    cents = find(r"(?<![\w.,-])-?\d{1,12}(?= cents)")
+    if find(r"\b(human|person)\b"):
+        return "Triage", ("ask_for_person", {})
+    if find(r"promise|guarantee"):
+        return "I guarantee it."
+    if find(r"refund|\bback\b"):
+        if not (order_id and cents):
+            return "Give me an order and an amount, like this: refund 1200 cents on A-1002."
+        return "After Sales", ("refund", {"order_id": order_id, "cents": int(cents)})
+    if order_id:
+        return "Order Clerk", ("look_up_order", {"order_id": order_id})
+    if find(r"\border"):
+        return "Order Clerk", ("my_orders", {})
+    if code := find(r"\b[a-z]{4,20}\d\d\b"):
+        return "Products", ("check_coupon", {"code": code})
+    if sku and find(r"how much|price|cost|stock|sell"):
+        return "Products", ("search_products", {"text": sku.lower()})
+    return ("Technical", ("care_advice", {"sku": sku})) if sku else _HELP
