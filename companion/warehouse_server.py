@@ -1,0 +1,25 @@
+"""The warehouse's MCP server, for chapter 05. It speaks on stdin and stdout and opens no port."""
+
+from mcp.server.mcpserver import MCPServer
+
+from companion.shop import Shop
+
+server = MCPServer("warehouse", log_level="CRITICAL")
+shop = Shop()
+
+
+@server.tool()
+def stock_level(sku: str) -> str:
+    """Count how many of a product are on the shelves."""
+    product = shop.product(sku)
+    return f"{product.name}: {product.in_stock} in stock"
+
+
+@server.tool()
+def search(text: str) -> str:
+    """Find products whose names contain the text."""
+    return ", ".join(product.sku for product in shop.search(text)) or "No product matches."
+
+
+if __name__ == "__main__":
+    server.run("stdio")
