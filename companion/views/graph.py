@@ -1,5 +1,6 @@
 """A picture of every agent that a run can reach, with its tools, guardrails and findings."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -75,6 +76,7 @@ def _named(offer: Offer) -> str:
 
 
 def _text(text: str) -> str:
-    # Even inside quotes, Mermaid takes "direction TB" for a directive and "$$" for a formula.
+    # Even inside quotes, Mermaid takes "direction TB" for a directive. It also looks for formulas
+    # ($$), icons (fa:fa-car) and line breaks (\n) after decoding, so an empty tag splits those.
     escaped = mermaid_text(text).replace("direction ", "direction#32;")
-    return escaped.replace("#36;", "#36;<span></span>")
+    return re.sub("#36;|#58;(?=fa)|#92;", r"\g<0><span></span>", escaped)
