@@ -30,7 +30,8 @@ class Place:
     @property
     def href(self) -> str:
         """From one lesson to another. JupyterLab's anchor for a heading is its text, hyphenated."""
-        return f"{self.chapter.name}.ipynb#{quote(self.section.replace(' ', '-'))}"
+        anchor = quote(self.section.replace(" ", "-"), safe="!'(),/:;?")
+        return f"{self.chapter.name}.ipynb#{anchor}"
 
 
 @cache

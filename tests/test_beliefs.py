@@ -58,7 +58,7 @@ def test_the_index_links_each_tagged_belief_to_the_heading_above_its_first_cell(
     page = belief_index().as_html()
     assert re.findall('href="(.*?)"', page) == [
         "07_mugs.ipynb#Mugs",
-        "07_mugs.ipynb#Is-a%3Cb-%E7%9C%9F%3F",
+        "07_mugs.ipynb#Is-a%3Cb-%E7%9C%9F?",
     ]
     assert "Is a&lt;b" in page and "07 Mugs (2)" in page
     for form in (html.unescape(page), belief_index().as_text()):

@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from companion.beliefs import places
+
 
 def test_a_guess_is_settled_and_explained(lab):
     lab.open_new("from companion import quiz\nquiz()")
@@ -27,10 +29,10 @@ def test_a_guess_is_settled_and_explained(lab):
 
 
 def test_a_link_in_the_saved_index_opens_the_lesson_at_its_section(lab):
+    # A heading with punctuation is the hard case for an anchor.
+    place = next(first for first, *_ in places().values() if "?" in first.section)
     lab.open("notebooks/16_fact_or_myth.ipynb")
     index = lab.cell("index")
-    index.get_by_text("02 Dynamic instructions").click()
-    index.get_by_role("link", name="Chapter 02, Nobody checks what comes back").first.click()
-    expect(
-        lab.page.get_by_role("heading", name="Nobody checks what comes back")
-    ).to_be_in_viewport()
+    index.locator("summary", has_text=place.title).first.click()
+    index.get_by_role("link", name=place.section).first.click()
+    expect(lab.page.get_by_role("heading", name=place.section)).to_be_in_viewport()
