@@ -4,6 +4,7 @@ JupyterLab strips style sheets and theme colours from a notebook that is not yet
 are inline, text inherits its colour, and tints are translucent enough for a light or a dark page.
 """
 
+import re
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -141,7 +142,14 @@ class Diagram:
 def mermaid_text(text: str) -> str:
     """`text` with everything that Mermaid could take for syntax written as a character code."""
     one_line = " ".join(text.split())
-    return "".join(c if c.isalnum() or c in " .,?" else f"#{ord(c)};" for c in one_line) or "#160;"
+    coded = "".join(c if c.isalnum() or c in " .,?" else f"#{ord(c)};" for c in one_line)
+    # Even inside quotes, Mermaid takes "direction TB" for a directive.
+    return coded.replace("direction ", "direction#32;") or "#160;"
+
+
+def flowchart_text(text: str) -> str:
+    """A flowchart looks for formulas ($$), icons (fa:fa-car) and line breaks after decoding."""
+    return re.sub("#36;|#58;(?=fa)|#92;", r"\g<0><span></span>", mermaid_text(text))
 
 
 def _wrapped(cell: str) -> list[str]:

@@ -1,6 +1,5 @@
 """A picture of every agent that a run can reach, with its tools, guardrails and findings."""
 
-import re
 from collections import defaultdict
 from typing import Any
 
@@ -10,7 +9,7 @@ from companion.auditing.findings import Finding, listed
 from companion.auditing.report import apply_rules
 from companion.auditing.walk import Node, Offer, entries, one_for_each_agent, walk
 from companion.errors import CompanionError
-from companion.render import Diagram, mermaid_text
+from companion.render import Diagram, flowchart_text
 from companion.views.describe import describe
 
 # Past these, Mermaid by default refuses to draw.
@@ -31,7 +30,9 @@ def show_graph(agent: Agent[Any], run_config: RunConfig | dict[str, Any] | None 
     for node in drawn:
         here, own = ids[id(node.agent)], findings[id(node.agent)]
         facts = _facts(node, own, first=node is drawn[0])
-        label = "<br>".join([f"<b>{_text(node.agent.name)}</b>", *map(_text, facts)])
+        label = "<br>".join(
+            [f"<b>{flowchart_text(node.agent.name)}</b>", *map(flowchart_text, facts)]
+        )
         boxes.append(f'{here}["{label}"]')
         boxes += [f"style {here} {_BORDERS[own[0].level]}"] if own else []
         words += [node.agent.name, *(f"  {fact}" for fact in facts)]
@@ -44,7 +45,7 @@ def show_graph(agent: Agent[Any], run_config: RunConfig | dict[str, Any] | None 
             else:
                 continue
             arrow, verb = ("-->", "hands over to") if offer.is_handoff else ("-.->", "calls")
-            arrows.append(f'{here} {arrow}|"{_text(_named(offer))}"| {there}')
+            arrows.append(f'{here} {arrow}|"{flowchart_text(_named(offer))}"| {there}')
             words.append(f"  {verb} {name}: {_named(offer)}")
     mermaid = "\n    ".join(["flowchart LR", *boxes, *arrows])
     if len(arrows) > _MOST_ARROWS or len(mermaid) > _MOST_CHARACTERS:
@@ -73,10 +74,3 @@ def _facts(node: Node, findings: list[Finding], *, first: bool) -> list[str]:
 
 def _named(offer: Offer) -> str:
     return offer.name + ("" if offer.always else " (off)" if offer.never else " (if enabled)")
-
-
-def _text(text: str) -> str:
-    # Even inside quotes, Mermaid takes "direction TB" for a directive. It also looks for formulas
-    # ($$), icons (fa:fa-car) and line breaks (\n) after decoding, so an empty tag splits those.
-    escaped = mermaid_text(text).replace("direction ", "direction#32;")
-    return re.sub("#36;|#58;(?=fa)|#92;", r"\g<0><span></span>", escaped)

@@ -9,7 +9,7 @@ from typing import Any, get_origin
 from agents import Agent, ModelSettings
 
 from companion.errors import CompanionError
-from companion.render import Diagram, mermaid_text
+from companion.render import Diagram, flowchart_text
 from companion.views.describe import describe, given_settings
 
 _MOST_NAMES, _LONGEST_NAME = 6, 40
@@ -87,14 +87,14 @@ def _text(names: tuple[str, str], shared: tuple[Shared, ...]) -> str:
 def _mermaid(names: tuple[str, str], shared: tuple[Shared, ...]) -> str:
     lines = [
         "flowchart LR",
-        *(f'{id}(["{mermaid_text(n)}"])' for id, n in zip("ab", names, strict=True)),
+        *(f'{id}(["{flowchart_text(n)}"])' for id, n in zip("ab", names, strict=True)),
     ]
     for number, each in enumerate(each for each in shared if each.entries):
         if each.whole:
             box = _box(f"shared: {each.field}", _few(each.entries))
             lines.append(f"a === s{number}{box}:::shared === b")
         else:
-            own, box = f'["own {mermaid_text(each.field)}"]', _box("shared", _few(each.entries))
+            own, box = f'["own {flowchart_text(each.field)}"]', _box("shared", _few(each.entries))
             lines.append(
                 f"a --- a{number}{own} === s{number}{box}:::shared === b{number}{own} --- b"
             )
@@ -106,7 +106,7 @@ def _mermaid(names: tuple[str, str], shared: tuple[Shared, ...]) -> str:
 
 
 def _box(title: str, lines: Iterable[str]) -> str:
-    return f'["<b>{mermaid_text(title)}</b><br>{"<br>".join(map(mermaid_text, lines))}"]'
+    return f'["<b>{flowchart_text(title)}</b><br>{"<br>".join(map(flowchart_text, lines))}"]'
 
 
 def _few(names: tuple[str, ...]) -> list[str]:
