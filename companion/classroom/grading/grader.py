@@ -4,11 +4,13 @@ import atexit
 import multiprocessing
 import os
 import shutil
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from itertools import islice
+from multiprocessing import forkserver, resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +45,7 @@ def grade(
 
     entries = (entry for learner in learners for entry in handins.find(learner, chapters))
     with _without_secrets():
-        pool = ThreadPoolExecutor(jobs)
+        pool = ThreadPoolExecutor(jobs, initializer=_hold_back_interrupts)
         try:
             return [result for results in pool.map(job, entries) for result in results]
         finally:
@@ -83,6 +85,13 @@ def _copy_files(handin: HandIn, root: Path) -> Path:
     return folder
 
 
+def _hold_back_interrupts() -> None:
+    """A process inherits this from its thread, and so cannot die noisily of Ctrl-C as it starts."""
+    if os.name == "posix":
+        resource_tracker.ensure_running()  # First, because starting it lets the signal through.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+
+
 @contextmanager
 def _without_secrets() -> Iterator[None]:
     before = dict(os.environ)
@@ -109,7 +118,5 @@ def _context(fork: bool) -> Any:
 
 def _stop_servers() -> None:
     """Left alone they outlive this process by a moment, and there is no public way to wait."""
-    from multiprocessing import forkserver, resource_tracker
-
     forkserver._forkserver._stop()  # type: ignore[attr-defined]
     resource_tracker._resource_tracker._stop()  # type: ignore[attr-defined]

@@ -3,11 +3,7 @@
 import atexit
 import gc
 import os
-import signal
 from contextlib import suppress
-
-# Ctrl-C is the grader's to handle. It stops this process when it has stopped the others.
-signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _warm() -> None:
@@ -39,6 +35,5 @@ def _warm() -> None:
 _warm()
 # A collection in a child would otherwise touch, and so copy, every page that it shares.
 gc.freeze()
-signal.signal(signal.SIGINT, signal.default_int_handler)
 # Taking the SDK's modules apart one by one would keep the grader waiting at the end.
 atexit.register(os._exit, 0)

@@ -18,6 +18,8 @@ def main(pipe: Connection, root: Path, folder: Path) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
+    if os.name == "posix":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     threading.Thread(target=_end_with_the_grader, daemon=True).start()
     multiprocessing.set_start_method(None, force=True)
 
