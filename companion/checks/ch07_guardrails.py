@@ -74,7 +74,8 @@ async def there_and_back(answer: dict[str, Any]) -> None:
     kit.expect_predictions(answer, {key: (ran[key], hint) for key, hint in hints.items()})
 
 
-@exercise("guardrails-find-streamed", "find", NAME)
+# The first streamed run in a process is slow, and more so when it is watched.
+@exercise("guardrails-find-streamed", "find", NAME, seconds=30)
 async def find_streamed(answer: object) -> None:
     kit.trying("watched a streamed run of an agent with an input guardrail")
     guardrails = [InputGuardrail[None](_is_attack)]
