@@ -270,6 +270,18 @@ async def log_line(serve: Any) -> None:
     kit.trying("cancelled the waiting run")
     slow.task.cancel()
     await slow.expect(asyncio.CancelledError, 330)
+    kit.trying("a run whose model raises ConnectionError on its first call")
+    written: list[str] = []
+    with suppress(ConnectionError):
+        clerk = _agent("Clerk", model=kit.script(ConnectionError()))
+        await serve(clerk, "ben-2", "Hello", written.append)
+    line = {"session": "ben-2", "agents": ["Clerk"], "tools": [], "tokens": 0}
+    kit.expect_equal(
+        list(map(json.loads, written)),
+        [line | {"error": "ConnectionError"}],
+        what="the lines written are",
+        hint="Each key needs a value before the first reply has come.",
+    )
 
 
 class _Served:
