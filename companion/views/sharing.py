@@ -89,17 +89,19 @@ def _mermaid(names: tuple[str, str], shared: tuple[Shared, ...]) -> str:
         "flowchart LR",
         *(f'{id}(["{flowchart_text(n)}"])' for id, n in zip("ab", names, strict=True)),
     ]
+    # A longer link steps over the column of own lists, which keeps what is shared in the middle.
+    link = "===" if all(each.whole for each in shared) else "===="
     for number, each in enumerate(each for each in shared if each.entries):
         if each.whole:
             box = _box(f"shared: {each.field}", _few(each.entries))
-            lines.append(f"a === s{number}{box}:::shared === b")
+            lines.append(f"a {link} s{number}{box}:::shared {link} b")
         else:
             own, box = f'["own {flowchart_text(each.field)}"]', _box("shared", _few(each.entries))
             lines.append(
                 f"a --- a{number}{own} === s{number}{box}:::shared === b{number}{own} --- b"
             )
     if empty := [each.field for each in shared if not each.entries]:
-        lines.append(f"a === empty{_box('shared, empty so far', empty)}:::shared === b")
+        lines.append(f"a {link} empty{_box('shared, empty so far', empty)}:::shared {link} b")
     if not shared:
         lines.append('a ~~~ none["nothing shared"] ~~~ b')
     return "\n    ".join([*lines, "classDef shared fill:#ffbe002e,stroke:#c90"])
