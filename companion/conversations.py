@@ -121,7 +121,7 @@ REGRESSION = (
 _CARD = "4111 1111 1111 1111"
 _LARGE = _refund("A-1003 is scratched all over. I want 20000 cents back.", "A-1003", 20000)
 _PING_PONG = (transfer("Technical"), transfer("Triage")) * 10
-_PERSON = (("ask_for_person", {}),)
+_PERSON: tuple[Call, ...] = (("ask_for_person", {}),)
 
 OPENING_DAY = (
     _talk("hello, then an order", "ada", _HELLO, _KETTLE),
