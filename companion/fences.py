@@ -24,7 +24,7 @@ def starter(cell: str) -> str:
     if not _FENCED.search(cell):
         raise ValueError(f"This answer cell has no complete set of fences:\n{cell}")
     return _FENCED.sub(
-        lambda block: re.sub(r"(?m)^( *)# ?", r"\1", block["starter"]), cell
+        lambda block: re.sub(r"(?m)^ *#$|^( *)# ?", r"\1", block["starter"]), cell
     ).rstrip()
 
 

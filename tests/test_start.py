@@ -66,7 +66,7 @@ def test_the_pins_agree_and_hold_no_address():
     pin = f"openai-agents=={sdk_version.PINNED}"
     assert pin in project["dependencies"] and pin in constraints.splitlines()
     pinned = set(re.findall(r"(?m)^([\w-]+)==", constraints))
-    assert set(project["dependencies"]) - {pin} <= pinned
+    assert {re.match(r"[\w-]+", name)[0] for name in project["dependencies"]} <= pinned
     assert "://" not in constraints
 
 

@@ -15,6 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 import nbformat
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
 from companion import course, sdk_version
 from companion.authoring.build import executed
@@ -25,7 +26,7 @@ _LONGEST_DIFFERENCE = 8
 
 def in_scratch_environment(version: str, chapters: list[str]) -> int:
     project = tomllib.loads((course.ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    unwanted = ("openai-agents", "jupyterlab")
+    unwanted = ("openai-agents", "jupyterlab", "mcp")
     needed = [name for name in project["dependencies"] if not name.startswith(unwanted)]
     sdk = "openai-agents" if version == "latest" else f"openai-agents=={version}"
     with tempfile.TemporaryDirectory() as folder:
@@ -42,7 +43,7 @@ def report(chapters: list[course.Chapter]) -> int:
     print(f"Saved with openai-agents {sdk_version.PINNED}, run with {sdk_version.installed()}.")
     totals: Counter[str] = Counter()
     for path in (path for chapter in chapters for path in (chapter.lesson, chapter.solutions)):
-        found = list(changes(nbformat.read(path, 4), executed(path, allow_errors=True)))
+        found = _changes_in(path)
         totals.update(change.kind for change in found)
         if found:
             print(
@@ -57,6 +58,13 @@ def report(chapters: list[course.Chapter]) -> int:
         f"a knock-on error: {totals['knock-on']}."
     )
     return int(bool(totals["behaviour"] or totals["source"]))
+
+
+def _changes_in(path: Path) -> list[Change]:
+    try:
+        return list(changes(nbformat.read(path, 4), executed(path, allow_errors=True)))
+    except (CellTimeoutError, DeadKernelError) as error:
+        return [Change("the notebook did not finish", "behaviour", (), (*str(error).splitlines(),))]
 
 
 def _lines(found: list[Change]) -> list[str]:

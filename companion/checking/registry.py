@@ -32,7 +32,9 @@ _exercises: dict[str, Exercise] = {}
 
 def exercise(id: str, form: Form, takes: Kind, seconds: float = 5) -> Callable[[Checker], Checker]:
     def register(checker: Checker) -> Checker:
-        _exercises[id] = Exercise(id, form, takes, checker, seconds)
+        # These forms run none of the learner's code, so only a slow machine could be late.
+        limit = 60 if form in ("predict", "find") else seconds
+        _exercises[id] = Exercise(id, form, takes, checker, limit)
         return checker
 
     return register
