@@ -50,6 +50,15 @@ async def first_run(ask: Any) -> None:
                 got=f"the model is offered {kit.offered(model.calls[0])}",
                 hint="A model can call only what is in its agent's `tools`.",
             )
+        except AttributeError as error:
+            if not inspect.iscoroutine(error.obj):
+                raise
+            error.obj.close()
+            kit.fail(
+                expected="the run is awaited before its result is used",
+                got=f"AttributeError: {error}",
+                hint="Write `result = await Runner.run(...)` on a line of its own, then use it.",
+            )
         if inspect.iscoroutine(returned):
             returned.close()
         kit.expect(

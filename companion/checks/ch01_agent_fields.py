@@ -195,7 +195,8 @@ async def crossed_customers(serve: Any) -> None:
             ],
             [("my_orders", [])],
             what="the tools, with the arguments that the model fills in, are",
-            hint="The Runner fills in a tool's first parameter if it is a RunContextWrapper.",
+            hint="The Runner fills in a tool's first parameter if it is annotated "
+            "RunContextWrapper. The model fills in every other.",
         )
         return kit.calls("my_orders")
 
@@ -216,10 +217,16 @@ async def crossed_customers(serve: Any) -> None:
             told,
             ", ".join(order.id for order in Shop().orders_of(id)),
             what=f"{id}'s model is told",
-            hint="The tool raised. Does the run get a context, and does the tool read `.context`?"
-            if "error" in told
-            else "The tool reads something that all the runs share. What does each have to itself?",
+            hint=_why_told(told),
         )
+
+
+def _why_told(told: str) -> str:
+    if "error" in told:
+        return "The tool raised. Does the run get a context, and does the tool read `.context`?"
+    if not told:
+        return "The tool found no orders. Does the customer's id reach it? Check `context=`."
+    return "The tool reads something that all the runs share. What does each have to itself?"
 
 
 _Desk = tuple[str, Agent[Any], list[tuple[str, str]], str]
@@ -260,6 +267,12 @@ def _desks() -> Iterator[_Desk]:
         [("Refunds", "tools")],
         "Check the agents in `handoffs` too, and the agents in theirs.",
     )
+    yield (
+        "a desk whose triage lists a string and then a faulty agent",
+        agent("Triage", handoffs=["Bill", far]),
+        [("Refunds", "tools"), ("Triage", "handoffs")],
+        "A list with one bad entry may still hold agents that need checking.",
+    )
     triage = agent("Triage", handoffs=[agent("Billing", handoffs=[far]), far])
     far.handoffs.append(triage)
     yield (
@@ -274,6 +287,12 @@ def _desks() -> Iterator[_Desk]:
         agent("Triage", handoffs=[*twins, twins[1]]),
         [("Clerk", "input_guardrails"), ("Clerk", "tools")],
         "Two agents can have one name. Tell them apart by identity.",
+    )
+    yield (
+        "a desk with two agents called Clerk that have the same fault",
+        agent("Triage", handoffs=[agent("Clerk", tools=[_no_cards]) for _ in range(2)]),
+        [("Clerk", "tools"), ("Clerk", "tools")],
+        "These two compare equal, but each needs mending, so each gets a pair.",
     )
 
 
@@ -290,4 +309,10 @@ async def preflight(answer: Any) -> None:
             expected="the agent is left as it was",
             got="its handoffs have changed",
             hint="Your list of agents to visit is the agent's own list. Make a new one.",
+        )
+        kit.expect_equal(
+            sorted(answer(agent), key=str),
+            faults,
+            what="on a second call, the faults are",
+            hint="Something outlives the call. Look for a global, or a mutable default argument.",
         )
