@@ -15,7 +15,7 @@ from agents import (
     handoff,
 )
 from agents.extensions.handoff_filters import remove_all_tools
-from agents.testing import ModelStep, assistant_message
+from agents.testing import ModelCall, ModelStep, assistant_message
 from pydantic import BaseModel
 
 from companion.checking import kit
@@ -81,7 +81,7 @@ async def find_result(answer: object) -> None:
         run,
         [name for name in candidates if f'"{key}"' in run.source(name).text],
         expected="the function that composes the transfer's result",
-        hint='It had to read the target\'s name. Ask your recording for run.readers("name").',
+        hint='It is one of run.readers("name"). Read those in agents.handoffs, to see the text.',
     )
 
 
@@ -90,6 +90,7 @@ _MARKETS = {
     "names that differ in an accent or in punctuation": ["Küche", "Köche", "A B", "a-b"],
     "two specialists with one name": ["Clerk", "Clerk"],
     "a very long name": ["Returns " * 10],
+    "two very long names that start alike": ["Returns " * 10 + end for end in ["East", "West"]],
 }
 
 
@@ -150,6 +151,9 @@ async def two_questions(make_desk: Any) -> None:
         "ask_clerk": Agent("Clerk", "Knows the orders.", instructions="Find the order."),
         "ask_products": Agent("Products", "Knows the range.", instructions="Advise on care."),
     }
+    for agent in staff.values():
+        # A tool that starts a run of its own by hand does not inherit the run's script.
+        agent.model = kit.script(agent.instructions)
     before = repr(staff)
     triage = make_desk(*staff.values())
     kit.expect_instance(triage, Agent, what="what make_desk returns")
@@ -176,9 +180,7 @@ async def two_questions(make_desk: Any) -> None:
             hint="as_tool takes a name and a description, and has no useful default for either.",
         )
     kit.trying("had triage ask the clerk, then the product adviser, then reply")
-    echo = ModelStep.respond(lambda call: [assistant_message(str(call.system_instructions))])
-    asks = [step for name in staff for step in (kit.calls(name, input="Well?"), echo)]
-    result, requests = await kit.play(triage, "Two questions.", *asks, reply)
+    result, requests = await kit.play(triage, "Two questions.", *_consult(staff, request, reply))
     kit.expect_equal(
         kit.tool_results(requests[-1]),
         [agent.instructions for agent in staff.values()],
@@ -191,6 +193,20 @@ async def two_questions(make_desk: Any) -> None:
         what="the type of the final output is",
         hint="The output type that counts is the last agent's.",
     )
+
+
+def _consult(staff: dict[str, Agent[None]], offer: ModelCall, reply: str) -> list[ModelStep]:
+    """Triage asks each specialist and replies. A specialist answers with its instructions."""
+    schemas = {tool.name: getattr(tool, "params_json_schema", {}) for tool in offer.tools}
+    asks = [kit.calls(n, **dict.fromkeys(schemas[n].get("properties", ()), "Well?")) for n in staff]
+    triage_steps = [*asks, [assistant_message(reply)]]
+
+    def respond(call: ModelCall) -> list[Any]:
+        if call.system_instructions in [agent.instructions for agent in staff.values()]:
+            return [assistant_message(str(call.system_instructions))]
+        return triage_steps.pop(0)
+
+    return [ModelStep.respond(respond)] * (len(triage_steps) + len(staff))
 
 
 @dataclass
@@ -298,6 +314,12 @@ def _conversations() -> Iterator[tuple[str, Any, list[Any], str]]:
         "Refund me.",
         [[assistant_message("I do not need payment_details."), *look()], leave()],
         "Everything else must stay, and input_history can be a string.",
+    )
+    yield (
+        "another tool's call mentions payment_details",
+        "Refund me.",
+        [kit.calls("look_up_order", order_id="see payment_details"), leave()],
+        "Go by the name of the tool that was called, and not by the rest of the item.",
     )
     yield (
         "payment_details is called twice, on earlier turns",

@@ -178,7 +178,7 @@ async def move_provider(make_config: Any) -> None:
         not await _is_traced(clerk, config),
         expected="no trace",
         got="a trace, ready to be uploaded",
-        hint="A trace without sensitive data is still a trace.",
+        hint="The config itself must turn tracing off. Leaving out sensitive data is not enough.",
     )
 
 
@@ -261,19 +261,35 @@ async def untidy_json(tolerant: Any) -> None:
 
 @exercise("wire-fallback", "build", function_of("primary", "backup"), seconds=15)
 async def fallback(make: Any) -> None:
-    outages = [429, 500, 503, httpx2.ConnectError("No route."), httpx2.ReadTimeout("Too slow.")]
-    for outage in outages:
+    for outage in [
+        429,
+        500,
+        503,
+        529,
+        httpx2.ConnectError("No route."),
+        httpx2.ReadTimeout("Slow."),
+    ]:
         await _survives(make, outage)
-    for status in [400, 401, 404]:
+    only_outages = "Catch only the errors that mean the provider is busy or down."
+    for status in [400, 401, 404, 431]:
         kit.trying(f"the primary answers {status}")
         backup = Server("From the backup.")
         error = await _error_of(Agent(name="Clerk", model=make(Server(status).model, backup.model)))
         kit.expect(
             getattr(error, "status_code", None) == status and not backup.bodies,
             expected="the error is raised, and the backup is not called",
-            got=f"{len(backup.bodies)} requests to the backup, and the error {error!r}",
-            hint="Catch only the errors that mean the provider is busy or down.",
+            got="the call went to the backup" if backup.bodies else f"the error is {error!r}",
+            hint=only_outages,
         )
+    kit.trying("the primary raises UserError before it sends anything")
+    refuses = kit.script(UserError("Unknown tool type."))
+    error = await _error_of(Agent(name="Clerk", model=make(refuses, Server("Hello.").model)))
+    kit.expect(
+        isinstance(error, UserError),
+        expected="the error is raised",
+        got="the run went on" if error is None else repr(error),
+        hint=only_outages,
+    )
     kit.trying("the primary answers 503, and the backup 429")
     error = await _error_of(Agent(name="Clerk", model=make(Server(503).model, Server(429).model)))
     kit.expect(

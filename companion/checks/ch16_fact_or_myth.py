@@ -5,6 +5,7 @@ import json
 import warnings
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
@@ -25,7 +26,7 @@ from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_messag
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.reading.recording import watch
-from companion.shop import Shop
+from companion.shop import Order, Shop
 
 REFUSAL = "Please never send us a password."
 RULES = "Never promise a delivery date."
@@ -200,13 +201,20 @@ def _said(call: ModelCall, *texts: str) -> list[int]:
     return [str(call.input).count(text) for text in texts]
 
 
+class _Branch(Shop):
+    """Differs from the notebook's shop, so that a tool which asks that one gives itself away."""
+
+    def order(self, order_id: str) -> Order:
+        return replace(super().order(order_id), status="delayed")
+
+
 @exercise("myth-port-assistant", "build", function_of("model", "shop"))
 async def port_assistant(make_chat: Any) -> None:
     look_up = kit.calls("look_up_order", order_id="A-1004")
     steps = [(100, look_up), (130, "Not yet."), (40, "Hello."), (200, "Welcome."), (250, "Bye.")]
     model = ScriptedModel([_costing(*step) for step in steps])
     kit.trying("make_chat(model, shop)")
-    chat = make_chat(model, Shop())
+    chat = make_chat(model, _Branch())
     kit.expect(callable(chat), expected="a function", got=repr(chat), hint="Return `chat` itself.")
 
     async def says(customer: str, text: str, expected: tuple[str, int]) -> ModelCall:
@@ -222,9 +230,9 @@ async def port_assistant(make_chat: Any) -> None:
     sent = await says("ben", "Has A-1004 left?", ("Not yet.", 230))
     kit.expect_equal(
         (sent.system_instructions, kit.tool_results(sent)),
-        (RULES, ["packing"]),
+        (RULES, ["delayed"]),
         what="the instructions and the tool's results are",
-        hint="The agent needs RULES, and a tool that returns the status from the shop.",
+        hint="The agent needs RULES, and a tool that asks the shop that make_chat was given.",
     )
     sent = await says("ada", "Good morning.", ("Hello.", 40))
     kit.expect(
@@ -235,7 +243,7 @@ async def port_assistant(make_chat: Any) -> None:
     )
     await says("ben", "Thank you.", ("Welcome.", 200))
     sent = await says("ben", "Goodbye.", ("Bye.", 250))
-    history = ["Has A-1004 left?", "packing", "Not yet.", "Thank you.", "Goodbye."]
+    history = ["Has A-1004 left?", "delayed", "Not yet.", "Thank you.", "Goodbye."]
     kit.expect(
         _said(sent, *history, "Good morning.") == [1, 1, 1, 1, 1, 0],
         expected=f"Ben's request has each of {history} once",
@@ -275,7 +283,7 @@ def _imitation(skips: Callable[[list[Any], Any], bool]) -> Any:
 
 @exercise("myth-settle-it", "build", function_of("run"))
 async def settle_it(holds: Any) -> None:
-    repeat = "Repeat a call, and count how often the tool's own code runs. Use the `run` given."
+    repeat = "Repeat a call under a new call_id, through `run`, and note when the tool's code runs."
     control = "Too few runs is not enough. Check that a call with other arguments does run."
     worlds = [
         ("the real Runner.run", Runner.run, False, repeat),
