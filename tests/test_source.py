@@ -23,6 +23,7 @@ from companion.reading.symbols import SDK_FOLDER, SourceNotFound, find
         ("agents.agent:Agent.clone", Agent.clone),
         ("agents.agent.Agent.clone", Agent.clone),
         ("agents.Agent.clone", Agent.clone),
+        ("handoffs.Handoff.default_tool_name", Handoff.default_tool_name),
         ("Agent.get_all_tools", AgentBase.get_all_tools),
         (RunResult.last_agent, RunResult.last_agent.fget),
         ("RunResult.last_agent", RunResult.last_agent.fget),

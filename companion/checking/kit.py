@@ -84,7 +84,7 @@ def expect_predictions(answer: Mapping[Any, Any], truth: Mapping[str, tuple[Any,
         trying(f"ran the SDK: {len(truth) - len(wrong)} of your {len(truth)} predictions hold")
         fail(
             expected="",
-            got=f"the SDK did not do what you said for {wrong[0]!r}: {answer[wrong[0]]!r}",
+            got=f"you said {answer[wrong[0]]!r} for {wrong[0]!r}, and the SDK did otherwise",
             hint=truth[wrong[0]][1],
         )
 

@@ -94,11 +94,18 @@ def _by_name(name: str, prefer: Collection[Address]) -> Symbol:
 
 
 def _split(name: str) -> Address:
-    if ":" in name:
-        module, _, inner = name.partition(":")
-        return module, inner
-    module = max((each for each in _files() if name.startswith(f"{each}.")), key=len, default="")
-    return module, name[len(module) :].lstrip(".")
+    """The module may be written in full or by its ending, as in "turn_preparation.get_model"."""
+    dotted = name.replace(":", ".")
+    module = max((each for each in _files() if dotted.startswith(f"{each}.")), key=len, default="")
+    if module:
+        return module, dotted[len(module) + 1 :]
+    parts = dotted.split(".")
+    for length in range(len(parts) - 1, 0, -1):
+        ending, inner = ".".join(parts[:length]), ".".join(parts[length:])
+        for module in _files():
+            if module.endswith(f".{ending}") and _at(module, parts[length]):
+                return module, inner
+    return "", dotted
 
 
 def _methods_called(name: str, package: str) -> list[Address]:
