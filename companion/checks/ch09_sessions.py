@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import re
+import sqlite3
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -174,7 +176,7 @@ async def card_number(serve: Any) -> None:
                 reply,
                 "Please do not send card numbers.",
                 what="serve returns",
-                hint="With a session, the guardrail is given a list. Which item is the new one?",
+                hint="With a session, the guardrail is given a list. Search all of its new item.",
             )
             kit.expect(
                 not model.calls,
@@ -243,7 +245,7 @@ async def front_door(open_desk: Any) -> None:
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder) / "desk.db"
         await _survives_restarts(open_desk, path)
-        await _keeps_customers_apart(open_desk(path))
+        await _keeps_customers_apart(open_desk(path), path)
         await _serves_in_turn(open_desk(path))
 
 
@@ -272,8 +274,11 @@ async def _survives_restarts(open_desk: Any, path: Path) -> None:
         )
 
 
-async def _keeps_customers_apart(reply: Any) -> None:
-    joined = [pair for mark in (":", "-", "_", "/", "|", "") for pair in _look_alikes(mark)]
+async def _keeps_customers_apart(reply: Any, path: Path) -> None:
+    kit.trying("began a conversation with the ids ('probe', 'probe')")
+    await reply("probe", "probe", "Hi.", kit.script("Welcome."))
+    marks = dict.fromkeys([":", "-", "_", "/", "|", "", *_separators(path)])
+    joined = [pair for mark in marks for pair in _look_alikes(mark)]
     for ids in [("ada", "1"), ("ben", "2"), *joined]:
         kit.trying(f"began a conversation with the ids {ids}")
         model = kit.script("Welcome.")
@@ -286,8 +291,17 @@ async def _keeps_customers_apart(reply: Any) -> None:
         )
 
 
+def _separators(path: Path) -> list[str]:
+    """What the answer put between the probe's two ids, if its session ids show that."""
+    with closing(sqlite3.connect(path)) as db, suppress(sqlite3.OperationalError):
+        ids = db.execute("SELECT session_id FROM agent_sessions").fetchall()
+        return [mark for (id,) in ids for mark in re.findall("(?s)probe(.*)probe", id)]
+    return []
+
+
 def _look_alikes(mark: str) -> list[tuple[str, str]]:
-    return [(f"a{mark}b", "c"), ("a", f"b{mark}c")]
+    """Two pairs that are the same when joined by `mark`, in either order."""
+    return [(f"a{mark}a", "a"), ("a", f"a{mark}a")]
 
 
 async def _serves_in_turn(reply: Any) -> None:

@@ -179,19 +179,18 @@ def _expect_ledger(shop: Shop, expected: list[tuple[str, int]], hint: str) -> No
 
 @exercise("failures-refund-once", "repair", function_of("shop"))
 async def refund_once(make_refund: Any) -> None:
-    async def ask(tool: Any, ticket: str, order_id: str, cents: int) -> Any:
+    async def ask(tool: Any, ticket: str, order_id: str, cents: int, **options: Any) -> Any:
         kit.expect_instance(tool, FunctionTool, what="what make_refund returns")
         step = kit.calls(tool.name, order_id=order_id, cents=cents)
         manager: Agent[Any] = Agent(name="Manager", tools=[tool])
-        _, calls = await kit.play(manager, "Refund.", step, "Done.", context={"ticket": ticket})
+        _, calls = await kit.play(
+            manager, "Refund.", step, "Done.", context={"ticket": ticket}, **options
+        )
         return kit.tool_results(calls[-1])[0]
 
     mug, paid = ("A-1002", 1200), "Refunded 1200 cents."
-    for lost, reply in [
-        (0, paid),
-        (2, paid),
-        (3, "The refund may have been paid. Do not repeat it."),
-    ]:
+    unsure = "The refund may have been paid. Do not repeat it."
+    for lost, reply in [(0, paid), (2, paid), (3, unsure)]:
         kit.trying(f"asked for a refund from a shop that pays, and loses {lost} answers")
         shop = _ShakyShop(lost)
         tool = make_refund(shop)
@@ -227,6 +226,15 @@ async def refund_once(make_refund: Any) -> None:
         expected="one attempt at most",
         got=f"{shop.attempts} attempts",
         hint="An unknown order will still be unknown the second time.",
+    )
+    kit.trying("asked for a refund of -5 cents, which the shop refuses with a ValueError")
+    shop = _ShakyShop(0)
+    told = await ask(make_refund(shop), "T-4", "A-1002", -5, tools_may_raise=True)
+    kit.expect(
+        shop.attempts <= 1 and told != unsure,
+        expected="one attempt at most, and a result other than UNSURE",
+        got=f"{shop.attempts} attempt(s), and {told!r}",
+        hint="Only a dropped line leaves a refund in doubt. Which errors do you catch?",
     )
 
 

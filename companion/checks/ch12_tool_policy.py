@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import traceback
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +20,7 @@ from agents.testing import ModelCall, ModelStep, function_call
 
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
-from companion.checks.overlap import settle
+from companion.checks.overlap import Held, settle
 from companion.reading.recording import watch
 from companion.shop import Refund, Shop
 
@@ -92,23 +91,28 @@ async def is_it_paid(answer: dict[str, Any]) -> None:
     )
 
 
-@exercise("policy-find-second-look", "find", NAME)
-async def find_second_look(answer: object) -> None:
-    kit.trying("watched a run in which a tool is switched off during the model call")
-    agent, step = _switched_off_too_late(function_tool(lambda: "paid", name_override="refund"))
-    raised_in = []
+@exercise("policy-find-append", "find", NAME)
+async def find_append(answer: object) -> None:
+    kit.trying("watched two runs of one agent, and appended to its tools meanwhile")
+    agent: Agent[Any] = Agent(name="Clerk", tools=[function_tool(lambda: 1, name_override="look")])
+    steps = [Held(kit.calls("look")) for _ in range(2)]
     with watch() as run:
-        try:
-            await kit.play(agent, "Refund me.", step)
-        except ModelBehaviorError as error:
-            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-            raised_in.append(frame.f_code.co_qualname)
+        runs = [await held.start(kit.play(agent, "Hi", held.step, "Bye.")) for held in steps]
+        agent.tools.append(function_tool(lambda: 2, name_override="added"))
+        for held in steps:
+            held.release.set()
+        await asyncio.gather(*runs, return_exceptions=True)
+    # Several functions keep the record of a run's first tools. One reads it to mark a conflict.
+    texts = {
+        name: run.source(name).text
+        for name in run.functions("agents.run_internal.agent_tool_configuration")
+    }
     kit.expect_function(
         answer,
         run,
-        raised_in,
-        expected="the function that raises the ModelBehaviorError",
-        hint="Make the error happen, and read the last frame of its traceback.",
+        [name for name, text in texts.items() if "initial_tools" in text and "conflicted" in text],
+        expected="the function that compares the tools with those that a run began with",
+        hint="Start a frame above the raise, and see who marks a run as conflicted.",
     )
 
 
@@ -134,13 +138,16 @@ async def boundary(make_refund: Any) -> None:
         what="the schema's range for cents is",
         hint="A Field with bounds puts them in the schema, and the SDK checks them.",
     )
+    refusal = "Compare with the context's customer. shop.order raises for an unknown order."
+    if tool.output_json_schema:
+        refusal = "With output_type, every result must fit that type. Does NO_SUCH_ORDER?"
     for customer, order_id in [("ada", "A-1003"), ("ben", "A-1001"), ("ada", "A-9999")]:
         kit.trying(f"had {customer}'s model ask for a refund of {order_id}")
         kit.expect_equal(
             await _result([tool], customer, tool.name, True, order_id=order_id, cents=100),
             "This customer has no such order.",
             what="the model is told",
-            hint="Compare with the context's customer. shop.order raises for an unknown order.",
+            hint=refusal,
         )
     kit.trying("asked for 0 cents and for 10,001")
     for amount in (0, 10_001):
@@ -185,13 +192,14 @@ async def cache(make_tools: Any) -> None:
     tools = make_tools(shop, lambda: now)
     kit.expect_instance(tools, list, what="what make_tools returns")
 
-    async def ask(customer: str, order_id: str, answer: str, reads: int, hint: str) -> None:
+    async def ask(customer: str, order_id: str, answer: str, reads: int | None, hint: str) -> None:
         kit.trying(f"had {customer} ask about {order_id} at {now:g} seconds")
         before = shop.ledger_reads
         told = await _result(tools, customer, "refunded", order_id=order_id)
         kit.expect_equal(told, answer, what="the model is told", hint=hint)
-        read = shop.ledger_reads - before
-        kit.expect_equal(read, reads, what="the number of reads of the ledger is", hint=hint)
+        if reads is not None:
+            read = shop.ledger_reads - before
+            kit.expect_equal(read, reads, what="the number of reads of the ledger is", hint=hint)
 
     key = "The key must hold everything that the answer depends on."
     age = "An entry lasts 60 seconds from its fetch. Using it does not make it younger."
@@ -208,7 +216,9 @@ async def cache(make_tools: Any) -> None:
         kit.trying(f"had {customer} get a refund of 500 cents on {order_id}")
         await _result(tools, customer, "refund", order_id=order_id, cents=500)
         stale = "After a refund, the old answer about that order has to go."
-        await ask(customer, order_id, "500 cents", 1, stale)
+        # The new answer may be fetched by the refund or by the next question.
+        await ask(customer, order_id, "500 cents", None, stale)
+        await ask(customer, order_id, "500 cents", 0, "The new answer is cached like any other.")
     await ask("ada", "A-1002", "0 cents", 0, "A refund makes only its own order's answer stale.")
 
 
@@ -231,7 +241,7 @@ class _Service:
 
         try:
             return f"returns {await self.breaker.call(work)!r}"
-        except (ConnectionError, LookupError) as raised:
+        except (ConnectionError, LookupError, TimeoutError) as raised:
             if isinstance(raised, ConnectionRefusedError) and not reached:
                 return "is refused"
             return f"raises {type(raised).__name__}"
@@ -253,8 +263,8 @@ class _Service:
 @exercise("policy-breaker", "build", function_of("clock"))
 async def breaker(make_breaker: Any) -> None:
     service, down, mistyped = _Service(make_breaker), ConnectionError(), LookupError()
-    kit.trying("two failures, a success, two failures, a LookupError and a third failure")
-    for error in [down, down, None, down, down, mistyped, down]:
+    kit.trying("two failures, a success, two failures, two other errors and a third failure")
+    for error in [down, down, None, down, down, mistyped, TimeoutError(), down]:
         await service.expect(
             error, "Pass on results and errors. Count ConnectionErrors since the last success.", 1
         )
@@ -289,6 +299,9 @@ async def breaker(make_breaker: Any) -> None:
     for _ in range(3):
         await service.expect(down, afresh)
     await service.expect_pause(10, afresh)
+    kit.trying("had the second outage's first trial fail, and waited 20 seconds")
+    await service.expect(down, afresh)
+    await service.expect_pause(20, afresh)
     await service.expect(None, afresh)
 
 
@@ -342,13 +355,23 @@ _DEPLOYMENTS: list[tuple[str, dict[str, str | None], list[str], list[str], str]]
         ["care v2"],
         "A deleted file's tools do not come back with its name.",
     ),
+    (
+        "an empty TOOLS in care.py",
+        {"care.py": "TOOLS = []"},
+        ["stock.py"],
+        [],
+        "An empty list is not broken. It is how a team withdraws its tools.",
+    ),
 ]
 
 
 @exercise("policy-registry", "build", function_of("folder"))
 async def registry(make_registry: Any) -> None:
     own = function_tool(lambda: "", name_override="own", description_override="tool")
-    base: Agent[Any] = Agent(name="Products", instructions="Advise.", tools=[own])
+    settings = ModelSettings(temperature=0.2)
+    base: Agent[Any] = Agent(
+        name="Products", instructions="Advise.", tools=[own], model_settings=settings
+    )
 
     async def expect_tools(agent: Any, tools: list[str], hint: str) -> None:
         kit.expect_instance(agent, Agent, what="what equip returns")
@@ -357,17 +380,22 @@ async def registry(make_registry: Any) -> None:
         expected = sorted(["own tool", *tools])
         kit.expect_equal(sorted(offered), expected, what="the model is offered", hint=hint)
         kit.expect_equal(
-            call.system_instructions,
-            base.instructions,
-            what="the instructions are",
+            (call.system_instructions, call.model_settings.temperature),
+            (base.instructions, settings.temperature),
+            what="the instructions and the temperature are",
             hint="Only the tools differ from those of the agent that equip is given.",
         )
 
     with TemporaryDirectory() as name:
         folder, earlier = Path(name), [(base, list[str]())]
         kit.trying("equipped an agent before the first reload")
+        (folder / "stock.py").write_text(_tool_file("stock", 0), encoding="utf-8")
         answer = make_registry(folder)
-        await expect_tools(answer.equip(base), [], "The agent keeps the tools that it has.")
+        await expect_tools(
+            answer.equip(base),
+            [],
+            "The agent keeps its own tools, and only reload reads the folder.",
+        )
         for description, files, broken, tools, hint in _DEPLOYMENTS:
             kit.trying(f"reloaded with {description}")
             for file, text in files.items():
