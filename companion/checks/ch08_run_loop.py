@@ -153,7 +153,7 @@ async def silent_diary(diary_class: Any) -> None:
             kit.expect_equal(
                 getattr(each, "lines", None),
                 lines,
-                what="its lines are",
+                what="its lines are" if each is diary else "the earlier run's diary now has",
                 hint='A method with the wrong name is never called. Read source("RunHooksBase").'
                 if each is diary
                 else "The second run changed the first run's diary. Give each its own list.",
@@ -177,7 +177,8 @@ async def _play_with_hooks(agent: Agent[Any], steps: tuple[Any, ...], hooks: Any
 async def honest_handler(handler: Any) -> None:
     @function_tool
     async def refund(order_id: str) -> str:
-        return "not done: it was cancelled" if order_id == "A-1006" else "done"
+        refusals = {"A-1006": "not done: it was cancelled", "A-1004": "done nothing: try later"}
+        return refusals.get(order_id, "done")
 
     @function_tool
     async def add_note(order_id: str) -> str:
@@ -188,11 +189,12 @@ async def honest_handler(handler: Any) -> None:
 
     note = kit.calls("add_note", order_id="A-1001")
     garbled = [function_call("refund", '{"order_id": ', call_id="garbled")]
-    by_result = "Only a call's result says whether it paid."
+    by_result = "Only a call's result says whether it paid, and only by being exactly 'done'."
     cases = [
         ("one refund", [pay("A-1002")], "A-1002", "Follow the task's wording exactly."),
         ("no tool calls", [], "nothing", "The task has a wording for no refunds."),
         ("a refund that is refused", [pay("A-1006")], "nothing", by_result),
+        ("a refund that says 'done nothing: try later'", [pay("A-1004")], "nothing", by_result),
         ("a note that is done", [note], "nothing", "Which tool does each result belong to?"),
         ("a refund with broken arguments", [garbled], "nothing", by_result),
         (

@@ -17,6 +17,7 @@ from agents import (
     Trace,
     TracingProcessor,
     Usage,
+    custom_span,
     function_tool,
     set_trace_processors,
     set_tracing_disabled,
@@ -142,8 +143,16 @@ async def find_tool_span(answer: object) -> None:
 @exercise("tracing-crossed-runs", "repair", function_of("emit"))
 async def crossed_runs(report_class: Any) -> None:
     emitted: list[tuple[str, list[str]]] = []
-    relay = _Relay(report_class(lambda trace_id, failed: emitted.append((trace_id, list(failed)))))
-    tools = [_tool("search"), _tool("refund", OSError()), _tool("look_up_order", OSError())]
+    report = report_class(lambda trace_id, failed: emitted.append((trace_id, list(failed))))
+    relay = _Relay(report)
+
+    @function_tool
+    async def stock() -> str:
+        with custom_span("read cache") as span:
+            span.set_error({"message": "not in the cache", "data": None})
+        return "14"
+
+    tools = [_tool("search"), _tool("refund", OSError()), _tool("look_up_order", OSError()), stock]
 
     async def run(trace_id: str, *steps: Any) -> None:
         with suppress(AgentsException, ConnectionError):
@@ -171,14 +180,24 @@ async def crossed_runs(report_class: Any) -> None:
     expect(
         ("trace_ben", ["look_up_order"]),
         ("trace_ada", ["refund", "refund"]),
-        hint="One processor hears both runs. Which trace does each span belong to?",
+        hint="List every failed call, under its own run. Which trace does each span belong to?",
     )
     kit.trying("a run whose model raises")
     await run("trace_chen", ConnectionError())
     expect(("trace_chen", []), hint="Spans of other types have errors too.")
+    kit.trying("a run whose tool succeeds, though a custom span inside it has an error")
+    await run("trace_stock", kit.calls("stock"), "Done.")
+    expect(("trace_stock", []), hint="Spans of other types have names too. Which type is a tool's?")
     kit.trying("a later run with a trace id that has already been reported")
     await run("trace_ada", "Hello.")
     expect(("trace_ada", []), hint="The earlier failures are still held. Forget them at the end.")
+    kit.trying("looked at the report's attributes after every trace had ended")
+    kit.expect(
+        "trace_ben" not in repr(vars(report)),
+        expected="nothing is kept about a trace that has been reported",
+        got="'trace_ben' is still there",
+        hint="Even an empty entry for each trace is a memory leak. Remove the key.",
+    )
 
 
 def _spending(step: Any, sent: int, made: int, cached: int = 0, reasoning: int = 0) -> ModelStep:
@@ -199,6 +218,7 @@ _BILLS: list[tuple[list[tuple[int, int, int, int]], float, str]] = [
         7.8524,
         "All three prices double, for the long request alone. Cached tokens count in its length.",
     ),
+    ([(1001, 0, 1, 0)], 0.20002, "Do not round: small runs add up."),
     ([(0, 0, 0, 0)], 0, "A provider may report no tokens at all."),
 ]
 
@@ -282,6 +302,35 @@ async def log_line(serve: Any) -> None:
         what="the lines written are",
         hint="Each key needs a value before the first reply has come.",
     )
+    await _logs_as_things_start(serve)
+
+
+async def _logs_as_things_start(serve: Any) -> None:
+    kit.trying("a run that is handed over and back, then cancelled while a tool is running")
+    started, written = asyncio.Event(), list[str]()
+
+    @function_tool
+    async def search() -> str:
+        started.set()
+        await asyncio.Event().wait()
+        return "found"
+
+    model = kit.script(*map(kit.calls, ("transfer_to_clerk", "transfer_to_triage", "search")))
+    clerk = _agent("Clerk", model=model)
+    triage = _agent("Triage", tools=[search], handoffs=[clerk], model=model)
+    clerk.handoffs.append(triage)
+    task = asyncio.create_task(kit.settled(serve(triage, "ada-3", "Hello", written.append)))
+    task.add_done_callback(lambda _: started.set())
+    await started.wait()
+    task.cancel()
+    with suppress(asyncio.CancelledError):
+        await task
+    for key, value, hint in (
+        ("agents", ["Triage", "Clerk", "Triage"], "List an agent each time that it takes over."),
+        ("tools", ["search"], "A call that never finishes has still started."),
+    ):
+        got = json.loads(written[0]).get(key) if written else None
+        kit.expect_equal(got, value, what=f"{key} is", hint=hint)
 
 
 class _Served:
