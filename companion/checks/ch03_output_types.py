@@ -145,16 +145,23 @@ async def remodel(answer: type) -> None:
         {"refunds": [mug, kettle, {"sku": "GRINDER", "cents": 1}]},
         {"refunds": [], "reasons": []},
     ]
+    lax = clerk.clone(output_type=AgentOutputSchema(answer, strict_json_schema=False))
     for change in sound:
-        hint = "This reply keeps every promise. Use the task's names, and forbid no more than it."
+        hint = "This reply keeps every promise. Use the task's names, and forbid no more than that."
+        if await _parsed(lax, json.dumps(good | change)) is not None:
+            hint = (
+                "It parses only with strictness off. Once a validator has seen the raw reply, "
+                'strict Pydantic no longer reads a string as a date. Validate with mode="after".'
+            )
         await _expect_verdict(clerk, good | change, True, hint)
     amounts, dates = "Keep the old type of the amounts.", "`pickup` has two dates, or is null."
     broken: list[tuple[dict[str, Any], str]] = [
         ({"refunds": [mug | {"cents": 0}]}, amounts),
         ({"refunds": [mug | {"cents": 12.5}]}, amounts),
+        ({"refunds": [mug | {"cents": None}]}, amounts),
         ({"refunds": [{"cents": 1200}]}, "Each refund names its product."),
         ({"reasons": ["bored"]}, "Keep the old type of the reasons."),
-        *(({"pickup": days | {key: "soon"}}, dates) for key in days),
+        *(({"pickup": days | {key: day}}, dates) for key in days for day in ("soon", None)),
         ({"refunds": [mug, kettle, mug | {"cents": 5}]}, "A dict could not hold one key twice."),
         ({"reasons": ["late", "damaged", "late"]}, "A set could not hold one value twice."),
     ]

@@ -201,11 +201,15 @@ async def brief_variant(make_brief: Any) -> None:
         metadata = {**(settings.metadata or {}), "variant": "brief"}
         sent = (await _request(brief)).model_settings
         wanted = dataclasses.replace(settings, max_tokens=100, metadata=metadata)
+        hint = "Settings passed to clone replace the old ones, and so does new metadata."
+        label = (sent.metadata or {}).get("variant")
+        if sent.max_tokens == 800 or label == "control":
+            hint = "The agent's old value won over the variant's. In a merge, the later one wins."
         kit.expect(
             sent == wanted,
             expected=f"the variant's model is sent {describe(wanted)}",
             got=describe(sent),
-            hint="Settings passed to clone replace the old ones, and so does new metadata.",
+            hint=hint,
         )
         _expect_fields(brief, before, "the variant's", _KEEP_THE_REST, but=["model_settings"])
 
@@ -281,6 +285,8 @@ def _desks() -> Iterator[tuple[str, Agent[Any], str]]:
     yield "a desk with two routes to the manager", diamond, "Clone each agent once, and reuse it."
     twins = agent("Triage", *(agent(n, agent("Clerk", instructions=n)) for n in ("Sales", "Care")))
     yield "a desk with two agents called Clerk", twins, "Tell agents apart by identity, not name."
+    equals = agent("Triage", agent("Sales", far), agent("Care", far.clone()))
+    yield "a desk with two equal managers", equals, "`==` and `in` compare fields. Go by identity."
     cycle = agent("Triage", agent("Clerk"))
     cycle.handoffs.append(agent("Technical", cycle))
     yield "a desk that hands back to triage", cycle, "The way back must lead to the new triage."
