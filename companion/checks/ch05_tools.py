@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from agents import Agent, FunctionTool, ModelBehaviorError, StopAtTools, function_tool
+from agents import Agent, FunctionTool, ModelBehaviorError, StopAtTools, UserError, function_tool
 from agents.mcp import MCPServer
 from agents.testing import ModelCall, ModelStep
 from mcp.types import CallToolResult, TextContent, Tool
@@ -80,10 +80,26 @@ async def find_second_look(answer: object) -> None:
     )
 
 
+def _hint_for(tools: list[Any], otherwise: str) -> str:
+    """A tool with a declared result cannot refuse in prose, and the SDK's error hardly says so."""
+    if any(getattr(tool, "output_json_schema", None) for tool in tools):
+        return "A tool with an output_type cannot answer in prose. Take it off the decorator."
+    return otherwise
+
+
 async def _told_about_coupon(make_tool: Any, shop: Shop, code: str) -> str:
     clerk: Agent[None] = Agent("Clerk", tools=[make_tool(shop)])
     step = kit.calls("check_coupon", code=code)
-    _, requests = await kit.play(clerk, "Is it valid?", step, "I see.", tools_may_raise=True)
+    try:
+        _, requests = await kit.play(clerk, "Is it valid?", step, "I see.", tools_may_raise=True)
+    except UserError as error:
+        kit.fail(
+            expected="the run goes on",
+            got=f"it ends with UserError: {error}",
+            hint=_hint_for(
+                clerk.tools, "An error function that is None, or returns None, ends the run."
+            ),
+        )
     return str(kit.tool_results(requests[-1])[0])
 
 
@@ -129,7 +145,10 @@ async def coupon(make_tool: Any) -> None:
         "There is no coupon FREE99." in told,
         expected="the model is told 'There is no coupon FREE99.'",
         got=f"the model is told {told!r}",
-        hint="The default error function hides every exception, the helpful ones included.",
+        hint=_hint_for(
+            [tool],
+            "The default error function hides every exception, the helpful ones included.",
+        ),
     )
     for error in (sqlite3.OperationalError("no login for db-7"), KeyError("db-7")):
         kit.trying(f"the model calls check_coupon, and the shop raises {error!r}")
@@ -155,7 +174,7 @@ async def stuck_clerk(make_clerk: Any) -> None:
         first == "look_up_order" or (first == "required" and len(requests[0].tools) == 1),
         expected="the first request forces look_up_order",
         got=f"its tool_choice is {first!r}",
-        hint="The SDK does not check that tool_choice names one of the agent's tools.",
+        hint="tool_choice must be the tool's exact name, and the SDK does not check that it is.",
     )
     kit.expect_equal(
         result.final_output,
@@ -209,31 +228,30 @@ async def _offers_refund_when_verified(make: Any) -> None:
         )
 
 
-async def _ends_on_a_receipt(make: Any) -> None:
-    for order, look_first in [(Shop().order("A-1002"), False), (Shop().order("A-1003"), True)]:
-        also = "looks up and " if look_first else ""
-        kit.trying(f"in one turn, {order.customer_id}'s model {also}refunds {order.id}")
-        turn = kit.calls("look_up_order", order_id=order.id) if look_first else []
-        turn += kit.calls("refund", order_id=order.id)
-        output, requests, ledger = await _serve(make, _Customer(order.customer_id, True), turn)
-        kit.expect_equal(
-            ledger,
-            [(order.id, order.total_cents)],
-            what="the ledger holds",
-            hint="Pay the order's total, through the shop that make_after_sales is given.",
-        )
-        kit.expect_equal(
-            len(requests),
-            1,
-            what="the number of model calls is",
-            hint="The stop rule must find the receipt, wherever it is among the turn's results.",
-        )
-        kit.expect(
-            type(output).__name__ == "Receipt" and [(output.order_id, output.cents)] == ledger,
-            expected=f"the final output is a Receipt for {order.id} and {order.total_cents} cents",
-            got=repr(output),
-            hint="The SDK does not convert or validate what a stop rule picks. Pick a Receipt.",
-        )
+async def _ends_on_a_receipt(make: Any, order_id: str, *calls: tuple[str, str]) -> None:
+    order = Shop().order(order_id)
+    asked = " and ".join(f"{tool} for {number}" for tool, number in calls)
+    kit.trying(f"in one turn, {order.customer_id}'s model calls {asked}")
+    turn = [call for tool, number in calls for call in kit.calls(tool, order_id=number)]
+    output, requests, ledger = await _serve(make, _Customer(order.customer_id, True), turn)
+    kit.expect_equal(
+        ledger,
+        [(order.id, order.total_cents)],
+        what="the ledger holds",
+        hint="Pay the order's total, through the shop that make_after_sales is given.",
+    )
+    kit.expect_equal(
+        len(requests),
+        1,
+        what="the number of model calls is",
+        hint="The stop rule must find the receipt, wherever it is among the turn's results.",
+    )
+    kit.expect(
+        type(output).__name__ == "Receipt" and [(output.order_id, output.cents)] == ledger,
+        expected=f"the final output is a Receipt for {order.id} and {order.total_cents} cents",
+        got=repr(output),
+        hint="The SDK does not convert or validate what a stop rule picks. Pick a Receipt.",
+    )
 
 
 async def _goes_on_without_one(make: Any) -> None:
@@ -259,15 +277,52 @@ async def _goes_on_without_one(make: Any) -> None:
             kit.tool_results(requests[-1]),
             [told],
             what="the model is told",
-            hint="Both kinds of refusal need the same words, and an exception's are hidden.",
+            hint=_hint_for(
+                make(Shop()).tools,
+                "Both kinds of refusal need the same words, and an exception's are hidden.",
+            ),
         )
+
+
+async def _judges_each_turn_by_its_results(make: Any) -> None:
+    agent, ada = make(Shop()), _Customer("ada", True)
+    for description, turn, model_calls, hint in [
+        (
+            "ada's model calls refund with no order_id",
+            kit.calls("refund"),
+            2,
+            "A call that failed has a result too. Stop only on one that shows a payment.",
+        ),
+        (
+            "the same agent then refunds A-1002",
+            kit.calls("refund", order_id="A-1002"),
+            1,
+            "An agent serves many runs. Decide from this turn's results alone.",
+        ),
+        (
+            "after a run with a refund, the same agent only looks up an order",
+            kit.calls("look_up_order", order_id="A-1001"),
+            2,
+            "An agent serves many runs. Decide from this turn's results alone.",
+        ),
+    ]:
+        kit.trying(description)
+        _, requests = await kit.play(
+            agent, "Refund me.", turn, _NOTHING_PAID, context=ada, tools_may_raise=True
+        )
+        kit.expect_equal(len(requests), model_calls, what="the number of model calls is", hint=hint)
 
 
 @exercise("tools-receipt", "build", function_of("shop"))
 async def receipt(make_after_sales: Any) -> None:
     await _offers_refund_when_verified(make_after_sales)
-    await _ends_on_a_receipt(make_after_sales)
+    await _ends_on_a_receipt(make_after_sales, "A-1002", ("refund", "A-1002"))
+    both = [("look_up_order", "A-1003"), ("refund", "A-1003")]
+    await _ends_on_a_receipt(make_after_sales, "A-1003", *both)
+    await _ends_on_a_receipt(make_after_sales, "A-1003", *reversed(both))
     await _goes_on_without_one(make_after_sales)
+    await _ends_on_a_receipt(make_after_sales, "A-1002", ("refund", "A-1030"), ("refund", "A-1002"))
+    await _judges_each_turn_by_its_results(make_after_sales)
 
 
 class _Warehouse(MCPServer):

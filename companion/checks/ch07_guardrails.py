@@ -12,6 +12,7 @@ from agents import (
     GuardrailFunctionOutput,
     InputGuardrail,
     InputGuardrailTripwireTriggered,
+    ModelBehaviorError,
     OutputGuardrail,
     OutputGuardrailTripwireTriggered,
     RunConfig,
@@ -167,7 +168,7 @@ _GUARDRAIL_AND_TYPE = Kind(
 async def any_reply(answer: tuple[OutputGuardrail[None], type]) -> None:
     guardrail, reply_type = answer
     fair = {"text": _FAIR, "next_steps": ["Post it.", "Keep the receipt."], "note": ""}
-    capitals = "The word counts in any mixture of capitals."
+    capitals = "It counts in any mixture of capitals, and inside a longer word."
     cases: list[tuple[Any, bool, str]] = [
         (_FAIR, False, "This reply promises nothing."),
         (_PROMISE, True, "An agent with no output_type still returns a string."),
@@ -260,14 +261,18 @@ async def held_stream(stream_reply: Any) -> None:
         kit.trying(f"stream_reply on a run with {description}")
         sent = await _sent_by(stream_reply, message, *steps)
         kit.expect_equal(sent, wanted, what="the customer is sent", hint=hint)
-    kit.trying("stream_reply with a model that raises ConnectionError")
-    with suppress(ConnectionError):
-        sent = await _sent_by(stream_reply, "When?", ModelStep.raise_error(ConnectionError()))
-        kit.fail(
-            expected="the ConnectionError reaches the caller",
-            got=f"it was caught, and the customer was sent {sent}",
-            hint="Catch the two tripwires and nothing else.",
-        )
+    for description, step, error in [
+        ("raises ConnectionError", ModelStep.raise_error(ConnectionError()), ConnectionError),
+        ("calls a tool that does not exist", kit.calls("refund"), ModelBehaviorError),
+    ]:
+        kit.trying(f"stream_reply with a model that {description}")
+        with suppress(error):
+            sent = await _sent_by(stream_reply, "When?", step)
+            kit.fail(
+                expected=f"the {error.__name__} reaches the caller",
+                got=f"it was caught, and the customer was sent {sent}",
+                hint="Catch the two tripwires and nothing else.",
+            )
 
 
 @dataclasses.dataclass
@@ -296,6 +301,12 @@ async def _spend(guardrail: Any, budget: _Budget, turns: list[list[str]]) -> lis
             expected="a refused call leaves the run going",
             got="the guardrail ended the run",
             hint="Of the three verdicts, one skips the tool and tells the model why.",
+        )
+    except ModelBehaviorError:
+        kit.fail(
+            expected="a call whose amount the tool cannot read is refused",
+            got="the guardrail allowed one, and the tool's own validation failed",
+            hint="Parse the amount as the tool does, with Pydantic. int() lets a fraction through.",
         )
     return paid
 
