@@ -226,6 +226,14 @@ async def split(choose_arm: Any) -> None:
     )
 
 
+class _LaterShop(Shop):
+    """Differs from a new Shop, so that a shadow which reads one of those is found out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._run("UPDATE orders SET status = 'returned' WHERE id = 'A-1002'")
+
+
 def _items(items: Any) -> list[str]:
     return [describe_item(item) for item in items]
 
@@ -286,7 +294,7 @@ async def shadow(serve: Any) -> None:
     with closing(SQLiteSession("ada")) as session:
         await session.add_items([{"role": "user", "content": "My mug broke."}])
         kit.trying("a second message, on which both agents pay a refund")
-        shop, pays = Shop(), kit.calls("refund", order_id="A-1002", cents=900)
+        shop, pays = _LaterShop(), kit.calls("refund", order_id="A-1002", cents=900)
         result = await _served(serve, session, shop, pays, ModelStep.respond(report))
         kit.expect_equal(
             [each.cents for each in shop.refunds()],
@@ -296,9 +304,9 @@ async def shadow(serve: Any) -> None:
         )
         kit.expect_equal(
             result,
-            "It was delivered.",
+            "It was returned.",
             what="the task's result is",
-            hint="Return the candidate's final output. Its tools need a context that can read.",
+            hint="Return the candidate's final output. Its tools must read the given shop.",
         )
         for fault in (ModelStep.raise_error(ConnectionError("down")), kit.calls("no_such_tool")):
             kit.trying("a message on which the candidate's run raises")

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from agents import RunConfig
 from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_message
@@ -13,7 +14,7 @@ from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_messag
 from companion.checking import kit
 from companion.checking.registry import exercise, function_of
 from companion.checks.ch14_support_desk.team import hand_over
-from companion.checks.ch14_support_desk.tools import Visit
+from companion.checks.ch14_support_desk.tools import BusierShop, Visit
 from companion.conversations import OPENING_DAY
 from companion.desk_trial import differences, ledger, recording, scratch_folder
 from companion.shop import Shop
@@ -65,12 +66,21 @@ def _refund(cents: int) -> list[Any]:
     return kit.calls("refund", order_id="A-1003", cents=cents)
 
 
+@contextmanager
+def _expect_call(desk: Any, method: str, hint: str) -> Iterator[None]:
+    """Otherwise a later stage would fail for a fault in this one."""
+    with patch.object(desk, method, wraps=getattr(desk, method)) as spy:
+        yield
+    kit.expect(spy.called, expected=f"self.{method} is called", got="it is not", hint=hint)
+
+
 @exercise("desk-memory", "build", _DESK, seconds=15)
 async def memory(make_desk: Any) -> None:
     with _site(make_desk) as site:
         kit.trying("ada asks for her orders")
         desk = site.restart(hand_over("Order Clerk"), kit.calls("my_orders"), "You have two.")
-        reply = await desk.say("ada", "1", "My orders?")
+        with _expect_call(desk, "config_for", "Stage 9 overrides it, so `run` must ask it."):
+            reply = await desk.say("ada", "1", "My orders?")
         _expect_reply(reply, "answered", "`run` returns the Runner's result.", "You have two.")
         site.expect_sent("A-1002", True, "The tools need the visit as the run's context.")
 
@@ -89,6 +99,15 @@ async def memory(make_desk: Any) -> None:
         await site.restart("Hello.").say("ada", "1", "Sorry.")
         site.expect_sent(_CARD, False, "The SDK stores a blocked message in the session.")
         site.expect_sent("Not at all.", True, "Remove the blocked message and nothing else.")
+
+        kit.trying("the provider went down after a tool had listed ben's orders; he wrote again")
+        outage = ModelStep.raise_error(ConnectionError("down"))
+        desk = site.restart(hand_over("Order Clerk"), kit.calls("my_orders"), outage)
+        with suppress(ConnectionError):
+            await desk.say("ben", "2", "What did I buy?")
+            kit.fail(expected="ConnectionError", got="no error", hint="Stage 8 needs to see it.")
+        await site.restart("Hello.").say("ben", "2", "Hello?")
+        site.expect_sent("A-1004", True, "Pop after an input tripwire, and after nothing else.")
 
     with _site(make_desk) as site:
         kit.trying("made a desk on another folder")
@@ -114,7 +133,9 @@ async def pause(make_desk: Any) -> None:
             _expect_reply(reply, "answered", "Only that one conversation is waiting.", "Hello.")
 
         kit.trying("rejected the refund, and the model asked for 8000 and 7000 cents in one turn")
-        reply = await site.restart(_refund(8000) + _refund(7000)).decide("ben", "1", False)
+        desk = site.restart(_refund(8000) + _refund(7000))
+        with _expect_call(desk, "respond", "Resume the run through it: stage 8 overrides it."):
+            reply = await desk.decide("ben", "1", False)
         site.expect_ledger([], "A rejected call must not run.")
         site.expect_sent("function_call_output", True, "Reject the call, and resume the run.")
         _expect_reply(reply, "waiting", "Resume through self.respond, and return its reply.")
@@ -137,6 +158,14 @@ async def pause(make_desk: Any) -> None:
         reply = await site.restart("Not at all.").say("ben", "1", "Thanks.")
         _expect_reply(reply, "answered", "Nothing is waiting any more.")
         site.expect_sent("It is paid.", True, "The resumed run needs the session too.")
+
+    with _site(make_desk) as site:
+        kit.trying("approved one refund, and the model asked for 8000 cents on another order")
+        site.shop = BusierShop()
+        await site.restart(hand_over("After Sales"), _refund(9000)).say("ben", "1", "Refund me.")
+        another = kit.calls("refund", order_id="A-1008", cents=8000)
+        await site.restart(another, "Both are paid.").decide("ben", "1", True)
+        site.expect_ledger([("A-1003", 9000)], "Approve the waiting calls, and no later ones.")
 
 
 @exercise("desk-escalation", "build", _DESK, seconds=15)

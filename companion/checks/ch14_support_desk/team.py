@@ -47,7 +47,7 @@ async def team(make_team: Any) -> None:
     ]
     kit.expect(
         all(duties) and len(set(duties)) == len(duties),
-        expected="a different description of each",
+        expected="a different description of each, in its handoff",
         got=repr(duties),
         hint="One of an agent's fields is written for the agents that hand over to it.",
     )

@@ -77,7 +77,7 @@ async def own_orders(tools: list[FunctionTool]) -> None:
         )
 
 
-_OWNER = "Whose order is it? Stage 1 has a helper for that."
+_OWNER = "Whose order is it? Ask stage 1's own_order, which must return None here."
 _AMOUNT = "An amount has a floor and two ceilings, and each of them is allowed."
 _PAID = [
     ("ada", "A-1002", 1200),
@@ -98,12 +98,13 @@ _REFUSED = [
 ]
 
 
-class _BusierShop(Shop):
-    """Ada has a second delivered order here, which a key made from her id alone would not pay."""
+class BusierShop(Shop):
+    """Ada and Ben each have a second delivered order here, so each can be refunded twice."""
 
     def __init__(self) -> None:
         super().__init__()
         self._run("INSERT INTO orders VALUES ('A-1007', 'ada', 'MUG', 'delivered', 1200)")
+        self._run("INSERT INTO orders VALUES ('A-1008', 'ben', 'GRINDER', 'delivered', 8900)")
 
 
 class _SlowShop(Shop):
@@ -130,7 +131,7 @@ async def _expect_refused(tool: Any, visit: Visit, order_id: str, cents: int, hi
 
 @exercise("desk-refund-rules", "repair", _TOOL)
 async def refund_rules(tool: FunctionTool) -> None:
-    shop, expected = _BusierShop(), []
+    shop, expected = BusierShop(), []
     for customer, order_id, cents in _PAID:
         told = await _told([tool], Visit(customer, shop), "refund", order_id=order_id, cents=cents)
         expected.append((order_id, cents))
@@ -141,7 +142,7 @@ async def refund_rules(tool: FunctionTool) -> None:
             hint="This refund keeps every rule. Check your limits, and that keys differ by order.",
         )
         kit.expect(
-            str(cents) in str(told) and not str(told).startswith("Refused"),
+            str(cents) in str(told).replace(",", "") and not str(told).startswith("Refused"),
             expected=f"the model is told that {cents} cents were paid",
             got=repr(told),
             hint="The model can only pass on what the tool returns.",
