@@ -65,6 +65,18 @@ class Note(View):
 
 
 @dataclass(frozen=True)
+class Code(View):
+    text: str
+
+    def as_text(self) -> str:
+        return self.text
+
+    def as_html(self) -> Markup:
+        style = f"margin:8px 0;font-family:monospace;{_WRAP}"
+        return Markup('<div style="{}">{}</div>').format(style, self.text)
+
+
+@dataclass(frozen=True)
 class Table(View):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -94,7 +106,7 @@ class Table(View):
         )
         return Markup(
             '<table style="border-collapse:collapse;table-layout:auto;margin:0 0 8px;'
-            'font-size:inherit"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>'
+            'font-size:1em"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>'
         ).format(head, body)
 
 

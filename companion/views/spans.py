@@ -51,7 +51,7 @@ class Waterfall(View):
         )
         return Markup(
             '<table style="border-collapse:collapse;table-layout:auto;margin:0 0 8px;'
-            'font-size:inherit"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>'
+            'font-size:1em"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>'
         ).format(head, Markup().join(_html_row(*placed) for placed in self._placed()))
 
     def _placed(self) -> Iterator[tuple[Row, float, float]]:

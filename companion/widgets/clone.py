@@ -7,7 +7,7 @@ import ipywidgets
 from agents import Agent, Model, ModelProvider, ModelSettings, RunConfig, Runner, function_tool
 from agents.testing import ScriptedModel, assistant_message
 
-from companion.render import Note, Table
+from companion.render import Code, Note, Table
 from companion.views.describe import given_settings
 from companion.views.sharing import show_sharing
 from companion.widgets.explorer import Explorer, Shown
@@ -71,7 +71,7 @@ async def _view(clerk_settings: str, change: str, **overrides: str) -> Shown:
     ]
     changed = [number for number in range(len(agents)) if before[number] != after[number]]
     return [
-        Note(f"{program}\n{change}"),
+        Code(f"{program}\n{change}"),
         Note(f"The last line changed: {', '.join(agents[n].name for n in changed)}", strong=True),
         Table(("agent", "its request before", "and after"), rows, frozenset(changed)),
         show_sharing(names["clerk"], names["manager"]),

@@ -52,6 +52,7 @@ class Explorer(Widget):
         self.controls, self.panel, self._view = controls, Panel(), view
         for control in controls.values():
             control.style.description_width = "initial"
+            control.layout.margin = "2px 16px 2px 2px"
             control.observe(self.refresh, "value")
         row = ipywidgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
         super().__init__(title, [row, self.panel])

@@ -6,7 +6,7 @@ import ipywidgets
 
 from companion.beliefs import beliefs, places
 from companion.experiments import EXPERIMENTS
-from companion.render import Folded, Note, Stack, Table, View
+from companion.render import Code, Folded, Note, Stack, View
 from companion.views.belief_index import Links
 from companion.widgets.explorer import Panel, Widget, computed
 
@@ -59,7 +59,7 @@ class Quiz(Widget):
                 Note(f"The SDK was run just now. {seen}"),
                 Note(belief.truth if verdict == belief.verdict else _DRIFT),
                 Links(places().get(id, [])),
-                Folded("The experiment", Table((), [[inspect.getsource(EXPERIMENTS[id])]])),
+                Folded("The experiment", Code(inspect.getsource(EXPERIMENTS[id]))),
             ]
         )
 

@@ -5,7 +5,7 @@ from typing import Any
 import ipywidgets
 from agents import AgentOutputSchema, ModelBehaviorError
 
-from companion.render import Note, Stack, View
+from companion.render import Code, Note, Stack, View
 from companion.schema import explain_schema
 from companion.widgets.explorer import Explorer
 
@@ -64,7 +64,7 @@ def _view(kind: str, holder: str, strict: bool, reply: str) -> View:
     outcome = "The run fails before there is a reply."
     if report.sdk_accepts:
         outcome = _parsed(AgentOutputSchema(output_type, strict), reply)
-    return Stack([Note(program), report.summary, Note(outcome, strong=True), report.schemas])
+    return Stack([Code(program), report.summary, Note(outcome, strong=True), report.schemas])
 
 
 def _parsed(schema: AgentOutputSchema, reply: str) -> str:
