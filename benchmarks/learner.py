@@ -20,12 +20,14 @@ SYMBOLS = ["Agent", "Agent.clone", "function_tool", "run_single_turn", "AgentRun
 
 def seconds(action: Callable[[], object], repeats: int = 5) -> float:
     """The median, after one run to warm up."""
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
+    action()
+    return statistics.median(elapsed(action) for _ in range(repeats))
+
+
+def elapsed(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
 
 
 def python(*arguments: str | Path) -> Callable[[], object]:
@@ -62,17 +64,17 @@ def lessons(folder: Path) -> None:
     bare = folder / "bare.ipynb"
     cell = nbformat.v4.new_code_cell("import agents", execution_count=1)
     nbformat.write(nbformat.v4.new_notebook(cells=[cell]), bare)
-    # One configuration for both, so that the floor pays for the same plug-ins as a lesson.
-    nbval = partial(python, "-m", "pytest", "-p", "conftest", "-c", course.ROOT / "pyproject.toml")
+    nbval = partial(python, "-m", "pytest")
     floor = seconds(nbval(bare), 3)
     print(f"nbval, a notebook that only imports the SDK: {floor:.1f} s")
     for chapter in course.chapters():
-        print(f"  {chapter.name}: {seconds(nbval(chapter.lesson), 1) / floor:.2f} times that")
+        print(f"  {chapter.name}: {elapsed(nbval(chapter.lesson)) / floor:.2f} times that")
 
 
 if __name__ == "__main__":
     checks()
     source_views()
-    with tempfile.TemporaryDirectory() as scratch:
+    # Inside the checkout, so that the bare notebook runs under the same pytest set-up as a lesson.
+    with tempfile.TemporaryDirectory(prefix=".benchmark-", dir=course.ROOT) as scratch:
         status(Path(scratch))
         lessons(Path(scratch))

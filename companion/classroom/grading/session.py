@@ -118,7 +118,9 @@ def _explain(error: BaseException) -> Verdict:
     where = own_lines(traceback.extract_tb(error.__traceback__))
     got = "".join(traceback.format_exception_only(error)).strip()
     if isinstance(error, SyntaxError):
-        got = f"{type(error).__name__}: {error.msg}"
+        # Python 3.13 has a private subclass for input that stops short.
+        name = type(error).__name__
+        got = f"{'SyntaxError' if name.startswith('_') else name}: {error.msg}"
         where = f"line {error.lineno}: {(error.text or '').strip()}"
     elif isinstance(error, NobodyToAsk | Blocked):
         got = str(error)
