@@ -3,6 +3,7 @@
 import pytest
 from agents import set_tracing_disabled
 from jupyterlab_driver import CHROMIUM, running_lab
+from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(autouse=True)
@@ -11,15 +12,16 @@ def no_tracing():
 
 
 @pytest.fixture(scope="module")
-def lab_server(tmp_path_factory):
+def browser():
     # For a module and no longer, because Playwright keeps an event loop running in this thread.
     if not CHROMIUM:
         pytest.skip("no chromium on PATH, and CHROMIUM does not name one")
-    with running_lab(tmp_path_factory.mktemp("lab")) as lab:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    """It starts on the page that `companion start` opens, and is shared by a module's tests."""
+    with running_lab(browser, tmp_path_factory.mktemp("lab")) as lab:
         yield lab
-
-
-@pytest.fixture
-def lab(lab_server):
-    yield lab_server
-    lab_server.close()

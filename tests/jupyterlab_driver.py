@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 import nbformat
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 CHROMIUM = (
     os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
@@ -21,14 +21,17 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 class Lab:
-    def __init__(self, page, url, workspace, token=TOKEN):
-        self.page, self.url, self.workspace, self.token = page, url, workspace, token
+    def __init__(self, page, workspace):
+        self.page, self.workspace = page, workspace
         self._numbers = count()
 
     def open(self, path):
-        self.page.goto(
-            f"{self.url}/lab/workspaces/w{next(self._numbers)}/tree/{path}?token={self.token}"
-        )
+        """In the page that is there, because loading JupyterLab takes longer than most tests."""
+        self.close()
+        self.command("docmanager:open", path=path)
+        self.wait_for_kernel()
+
+    def wait_for_kernel(self):
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"
         )
@@ -69,11 +72,24 @@ class Lab:
         return cell.locator(".jp-Cell-outputArea")
 
     def close(self):
-        self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+        """Close every notebook without saving it, and end its kernel."""
+        self.page.evaluate(
+            """async () => {
+                [...jupyterapp.shell.widgets("main")].forEach(each => each.dispose());
+                await jupyterapp.serviceManager.sessions.shutdownAll();
+            }"""
+        )
+
+
+def new_page(browser):
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("dialog", lambda dialog: dialog.accept())
+    return page
 
 
 @contextmanager
-def running_lab(folder):
+def running_lab(browser, folder):
     port = free_port()
     config = folder / "config"
     config.mkdir(parents=True)
@@ -95,12 +111,10 @@ def running_lab(folder):
     ):
         try:
             wait_for(port, server)
-            with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=CHROMIUM)
-                page = browser.new_page(viewport={"width": 1280, "height": 900})
-                page.set_default_timeout(PATIENCE_MS)
-                page.on("dialog", lambda dialog: dialog.accept())
-                yield Lab(page, f"http://127.0.0.1:{port}", workspace)
+            lab = Lab(new_page(browser), workspace)
+            lab.page.goto(f"http://127.0.0.1:{port}/?token={TOKEN}")
+            lab.wait_for_kernel()
+            yield lab
         finally:
             server.terminate()
 

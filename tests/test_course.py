@@ -1,5 +1,6 @@
 """What must be true of every chapter's notebooks."""
 
+import ast
 import json
 import re
 from functools import cache
@@ -47,6 +48,19 @@ def test_each_folder_has_the_same_chapters():
 def test_exercise_ids_are_unique():
     ids = [id for chapter in CHAPTERS for id in chapter.exercise_ids]
     assert len(ids) == len(set(ids))
+
+
+@pytest.mark.parametrize("helper", ["calls", "scripted", "told"])
+def test_a_helper_is_the_same_in_every_lesson_that_has_it(helper):
+    definitions = [
+        ast.unparse(node)
+        for chapter in CHAPTERS
+        for cell in read(chapter.lesson).cells
+        if cell.cell_type == "code"
+        for node in ast.parse(cell.source).body
+        if isinstance(node, ast.FunctionDef) and node.name == helper
+    ]
+    assert len(definitions) > 1 and len(set(definitions)) == 1
 
 
 @each_chapter
@@ -106,6 +120,13 @@ def test_saved_outputs_hold_no_sdk_source_no_widget_and_no_path(chapter):
             text = output.get("text") or data.get("text/plain", "")
             assert not {line.strip() for line in text.splitlines()} & sdk_lines(), cell.id
             assert not re.search(r"site-packages|/tmp/| at 0x", json.dumps(output)), cell.id
+
+
+@each_chapter
+def test_a_check_that_passes_says_only_that(chapter):
+    cells = {cell.id: cell for cell in read(chapter.solutions).cells}
+    for exercise in chapter.exercise_ids:
+        assert [out.text for out in cells[f"{exercise}-check"].outputs] == [f"Passed: {exercise}\n"]
 
 
 @each_chapter

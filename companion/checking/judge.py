@@ -13,7 +13,7 @@ from companion.checking.blame import own_lines
 from companion.checking.console import contained
 from companion.checking.deadline import Overdue, Raised, run_within
 from companion.checking.offline import offline
-from companion.checking.outcomes import Outcome, Verdict, Wrong
+from companion.checking.outcomes import STUCK, Outcome, Verdict, Wrong
 from companion.checking.registry import Exercise, lookup
 from companion.views.describe import describe
 
@@ -37,7 +37,9 @@ def judge(exercise_id: str, answer: object) -> Verdict:
         outcome, advice, facts = _run(exercise, answer)
     if hosts:
         outcome, advice, facts = "wrong", _REAL_MODEL, {"Got": f"a request for {hosts[0]}"}
-    verdict = Verdict(exercise.id, outcome, advice, printed=output.getvalue())
+    # Where the learner wrote no code, the output is the SDK's, and may give the answer away.
+    printed = output.getvalue() if exercise.runs_learners_code else ""
+    verdict = Verdict(exercise.id, outcome, advice, printed=printed)
     if outcome in ("passed", "unattempted"):
         return verdict
     return dataclasses.replace(verdict, details=(("Tried", tried[-1]), *facts.items()))
@@ -47,7 +49,7 @@ def _run(exercise: Exercise, answer: object) -> _Finding:
     try:
         run_within(exercise.seconds, lambda: exercise.checker(answer))
     except Overdue as overdue:
-        advice = "Look for a loop with no way out, a long sleep, or an await that never ends."
+        advice = STUCK
         if not overdue.stopped:
             advice += " It could not be stopped: restart the kernel if things turn slow."
         got = f"no result after {exercise.seconds:g} seconds"

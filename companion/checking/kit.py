@@ -7,7 +7,16 @@ from contextvars import ContextVar
 from itertools import count
 from typing import Any, NoReturn
 
-from agents import Agent, ModelBehaviorError, RunConfig, Runner, RunResult, ToolErrorFormatterArgs
+from agents import (
+    Agent,
+    Model,
+    ModelBehaviorError,
+    ModelProvider,
+    RunConfig,
+    Runner,
+    RunResult,
+    ToolErrorFormatterArgs,
+)
 from agents.testing import ModelCall, ScriptedModel, assistant_message, function_call
 
 from companion.checking.outcomes import Wrong
@@ -117,6 +126,18 @@ def calls(tool: str, /, **arguments: Any) -> list[Any]:
 def script(*steps: Any) -> ScriptedModel:
     """A string is a step in which the model says that; anything else is a step as it stands."""
     return ScriptedModel([[assistant_message(s)] if isinstance(s, str) else s for s in steps])
+
+
+class Provider(ModelProvider):
+    """Serves a script under any name. RunConfig.model would change the implicit settings."""
+
+    def __init__(self, *steps: Any) -> None:
+        self.model = script(*steps)
+        self.asked_for: list[str | None] = []
+
+    def get_model(self, model_name: str | None) -> Model:
+        self.asked_for.append(model_name)
+        return self.model
 
 
 async def play(

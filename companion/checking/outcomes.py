@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from companion.errors import CompanionError
+from companion.text import clipped
 
 Outcome = Literal["passed", "wrong", "crashed", "timed_out", "unattempted"]
 
@@ -16,6 +17,7 @@ _HEADLINES: dict[Outcome, str] = {
     "unattempted": "Not started",
 }
 _LONGEST_DETAIL = 600
+STUCK = "Look for a loop with no way out, a long sleep, or an await that never ends."
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,7 @@ class Verdict:
     def message(self) -> str:
         lines = [f"{_HEADLINES[self.outcome]}: {self.exercise}"]
         for label, text in self.details:
-            if len(text) > _LONGEST_DETAIL:
-                text = text[:_LONGEST_DETAIL] + "..."
-            if text:
+            if text := clipped(text, _LONGEST_DETAIL):
                 lines.append(f"  {label:<9} {textwrap.indent(text, ' ' * 12)[12:]}")
         return "\n".join([*lines, f"  {self.advice}"] if self.advice else lines)
 

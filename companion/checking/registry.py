@@ -9,6 +9,7 @@ from typing import Any, Literal
 from companion import course
 
 Form = Literal["predict", "find", "repair", "build"]
+_WITH_CODE = ("repair", "build")
 Checker = Callable[[Any], Awaitable[None]]
 
 
@@ -26,14 +27,18 @@ class Exercise:
     checker: Checker
     seconds: float
 
+    @property
+    def runs_learners_code(self) -> bool:
+        return self.form in _WITH_CODE
+
 
 _exercises: dict[str, Exercise] = {}
 
 
 def exercise(id: str, form: Form, takes: Kind, seconds: float = 5) -> Callable[[Checker], Checker]:
     def register(checker: Checker) -> Checker:
-        # These forms run none of the learner's code, so only a slow machine could be late.
-        limit = 60 if form in ("predict", "find") else seconds
+        # With none of the learner's code to run, only a slow machine could be late.
+        limit = seconds if form in _WITH_CODE else 60
         _exercises[id] = Exercise(id, form, takes, checker, limit)
         return checker
 

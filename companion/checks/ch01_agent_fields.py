@@ -10,9 +10,7 @@ from agents import (
     Agent,
     GuardrailFunctionOutput,
     InputGuardrail,
-    Model,
     ModelBehaviorError,
-    ModelProvider,
     ModelSettings,
     OutputGuardrail,
     RunConfig,
@@ -79,27 +77,21 @@ async def when_it_fails(answer: dict[str, Any]) -> None:
 
 @exercise("fields-settings-sent", "predict", PREDICTIONS)
 async def settings_sent(answer: dict[str, Any]) -> None:
-    model, names = kit.script("Hello."), []
-
-    class Provider(ModelProvider):
-        def get_model(self, model_name: str | None) -> Model:
-            names.append(model_name)
-            return model
-
+    provider = kit.Provider("Hello.")
     own = ModelSettings(temperature=0.2, max_tokens=300)
     config = RunConfig(
         model="gpt-5.4",
         model_settings=ModelSettings(temperature=0.9, max_tokens=None),
-        model_provider=Provider(),
+        model_provider=provider,
     )
     clerk: Agent[None] = Agent(name="Clerk", model="gpt-5.4-mini", model_settings=own)
     await Runner.run(clerk, "Hi", run_config=config)
-    sent = model.calls[0].model_settings
+    sent = provider.model.calls[0].model_settings
     kit.expect_predictions(
         answer,
         {
             "model name": (
-                names[0],
+                provider.asked_for[0],
                 "Read the lesson's get_model from the top: who is asked first?",
             ),
             "temperature": (sent.temperature, "Both set it. Which is laid over the other?"),

@@ -11,8 +11,6 @@ from agents import (
     FunctionTool,
     GuardrailFunctionOutput,
     InputGuardrail,
-    Model,
-    ModelProvider,
     ModelSettings,
     OutputGuardrail,
     function_tool,
@@ -59,15 +57,9 @@ def _clerk(**changes: Any) -> Agent[Any]:
 
 
 async def _request(agent: Agent[Any]) -> ModelCall:
-    """The script comes by way of a provider, because implicit settings go by the model's name."""
-    model = kit.script("Hello.")
-
-    class Provider(ModelProvider):
-        def get_model(self, model_name: str | None) -> Model:
-            return model
-
-    await kit.play(agent, "Hi", config={"model": None, "model_provider": Provider()})
-    return model.calls[0]
+    provider = kit.Provider("Hello.")
+    await kit.play(agent, "Hi", config={"model": None, "model_provider": provider})
+    return provider.model.calls[0]
 
 
 def _fields(agent: Agent[Any]) -> dict[str, str]:

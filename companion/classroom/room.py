@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from companion import course, progress
+from companion.errors import CompanionError
 from companion.progress import Progress
 from companion.render import Composed, Note, Stack, Table, View
+from companion.text import one_line
 
 STUCK_AFTER_SECONDS = 5 * 60
+_LONGEST_TEXT = 300
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,10 @@ class Room(Composed):
         stuck = sum(self.failing_for(learner) >= STUCK_AFTER_SECONDS for learner in learners)
         header = ("learner", "passed", "on", "state", "last check")
         tables = [Table(header, list(map(self._row, learners)), frozenset(range(stuck)))]
-        rows = [(str(n), id, _printable(mistake)) for (id, mistake), n in self.mistakes()[:3]]
+        rows = [
+            (str(n), id, one_line(mistake, _LONGEST_TEXT))
+            for (id, mistake), n in self.mistakes()[:3]
+        ]
         if rows:
             tables.append(Table(("learners", "exercise", "most common mistake"), rows))
         return tables
@@ -59,7 +65,7 @@ class Room(Composed):
         return Stack(self.tables()) if self.learners else Note("No workspaces yet.")
 
     def _row(self, learner: Learner) -> tuple[str, ...]:
-        name, latest = _printable(learner.name), learner.latest
+        name, latest = one_line(learner.name, _LONGEST_TEXT), learner.latest
         if latest is None:
             return name, "0", "", learner.trouble or "no checks yet", ""
         if latest.failing_since is None:
@@ -71,6 +77,13 @@ class Room(Composed):
         state += f" ({learner.trouble})" if learner.trouble else ""
         ago = f"{_duration(self.now - latest.checked_at)} ago"
         return name, str(learner.passed), latest.exercise, state, ago
+
+
+def existing(folders: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    paths = [Path(folder).expanduser() for folder in folders]
+    if missing := [str(path) for path in paths if not path.is_dir()]:
+        raise CompanionError(f"There is no folder {', '.join(missing)}.")
+    return paths
 
 
 def read_room(folders: Iterable[Path]) -> Room:
@@ -108,8 +121,3 @@ def _learner(name: str, workspace: Path) -> Learner:
 def _duration(seconds: float) -> str:
     minutes = int(max(0, seconds) // 60)
     return f"{minutes} min" if minutes < 120 else f"{minutes // 60} h"
-
-
-def _printable(text: str) -> str:
-    """A terminal would obey a control character."""
-    return "".join(c if c.isprintable() else "?" for c in text[:300])

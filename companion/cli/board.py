@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from companion.cli import Commands
-from companion.errors import CompanionError
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -25,15 +24,15 @@ def board(args: Namespace) -> None:
     from rich.console import Console
     from rich.live import Live
 
-    if missing := [str(folder) for folder in args.folders if not folder.is_dir()]:
-        raise CompanionError(f"There is no folder {', '.join(missing)}.")
-    console = Console()
+    from companion.classroom.room import existing
+
+    folders, console = existing(args.folders), Console()
     if args.once or not console.is_terminal:
-        console.print(_drawn(args.folders))
+        console.print(_drawn(folders))
         return
     with Live(console=console, auto_refresh=False) as live:
         while True:
-            live.update(_drawn(args.folders), refresh=True)
+            live.update(_drawn(folders), refresh=True)
             time.sleep(2)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from markupsafe import Markup
 
 from companion.render import RULE, TINT, View
+from companion.text import clipped
 
 _MOST_LINES, _LONGEST_LINE = 300, 200
 _HEADER = ("  Pydantic's schema (- removed)", "  What the SDK sends (+ added)")
@@ -60,7 +61,7 @@ def _shown(schema: dict[str, Any] | None) -> list[str]:
     lines = [] if schema is None else list(islice(_lines(schema), _MOST_LINES + 1))
     if len(lines) > _MOST_LINES:
         lines[-1] = f"... (only the first {_MOST_LINES} lines are shown)"
-    return [f"{line[:_LONGEST_LINE]}..." if len(line) > _LONGEST_LINE else line for line in lines]
+    return [clipped(line, _LONGEST_LINE) for line in lines]
 
 
 def _lines(value: Any, label: str = "", end: str = "", indent: str = "") -> Iterator[str]:

@@ -10,6 +10,7 @@ from agents import Agent, ModelSettings
 
 from companion.errors import CompanionError
 from companion.render import Diagram, flowchart_text
+from companion.text import clipped
 from companion.views.describe import describe, given_settings
 
 _MOST_NAMES, _LONGEST_NAME = 6, 40
@@ -34,7 +35,7 @@ def show_sharing(a: Agent[Any], b: Agent[Any]) -> Sharing:
         if not isinstance(agent, Agent):
             raise CompanionError(f"show_sharing takes two Agents, not {type(agent).__name__}.")
     shared = tuple(_shared(a, b))
-    names = _short(a.name), _short(b.name)
+    names = clipped(a.name, _LONGEST_NAME), clipped(b.name, _LONGEST_NAME)
     return Sharing(_mermaid(names, shared), _text(names, shared), shared)
 
 
@@ -113,8 +114,4 @@ def _box(title: str, lines: Iterable[str]) -> str:
 
 def _few(names: tuple[str, ...]) -> list[str]:
     more = [f"and {len(names) - _MOST_NAMES:,} more"] if len(names) > _MOST_NAMES else []
-    return [*map(_short, names[:_MOST_NAMES]), *more]
-
-
-def _short(name: str) -> str:
-    return f"{name[:_LONGEST_NAME]}..." if len(name) > _LONGEST_NAME else name
+    return [*(clipped(name, _LONGEST_NAME) for name in names[:_MOST_NAMES]), *more]

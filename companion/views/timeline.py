@@ -5,6 +5,7 @@ import textwrap
 from companion.reading.events import Event
 from companion.reading.recording import Recording, recorded_events
 from companion.render import Diagram, mermaid_text
+from companion.text import one_line
 
 _MOST_EVENTS = 200
 # Four lanes, however many agents and tools there are, so that the picture fits a notebook's width.
@@ -22,7 +23,7 @@ def show_timeline(run: Recording) -> Diagram:
     events = recorded_events(run, "show_timeline")
     several = any(event.run > 1 for event in events)
     arrows = [_arrow(event, label(event, several)) for event in events]
-    lines = [f"{route(event)}: {clipped(label(event, several), 200)}" for event in events]
+    lines = [f"{route(event)}: {one_line(label(event, several), 200)}" for event in events]
     if (extra := len(events) - _MOST_EVENTS) > 0:
         middle, gap = slice(_MOST_EVENTS // 2, -_MOST_EVENTS // 2), f"{extra:,} events left out"
         arrows[middle], lines[middle] = [f"Note over You,Code: {gap}"], [gap]
@@ -37,14 +38,8 @@ def label(event: Event, several_runs: bool) -> str:
     return f"[{event.run}] {event.text}" if several_runs else event.text
 
 
-def clipped(text: str, length: int) -> str:
-    """On one line and printable: a control character would spoil the SVG that Mermaid makes."""
-    kept = "".join(c if c.isprintable() else " " for c in text[:length])
-    return kept + ("..." if len(text) > length else "")
-
-
 def _arrow(event: Event, text: str) -> str:
-    words = "<br/>".join(map(mermaid_text, textwrap.wrap(clipped(text, 110), 32) or [""]))
+    words = "<br/>".join(map(mermaid_text, textwrap.wrap(one_line(text, 110), 32) or [""]))
     sender, receiver = _LANES[event.sender], _LANES[event.receiver]
     if sender == receiver:
         return f"Note over {sender}: {words}"

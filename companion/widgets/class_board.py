@@ -6,8 +6,7 @@ from pathlib import Path
 
 import ipywidgets
 
-from companion.classroom.room import read_room
-from companion.errors import CompanionError
+from companion.classroom.room import existing, read_room
 from companion.widgets.explorer import Widget
 
 
@@ -32,7 +31,4 @@ class Board(Widget):
 
 def board(*folders: str | PathLike[str]) -> Board:
     """Each folder is a learner's workspace, or holds a workspace for each learner."""
-    paths = [Path(folder).expanduser() for folder in folders]
-    if missing := [str(path) for path in paths if not path.is_dir()]:
-        raise CompanionError(f"There is no folder {', '.join(missing)}.")
-    return Board(paths)
+    return Board(existing(folders))

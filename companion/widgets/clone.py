@@ -4,9 +4,9 @@ import copy
 from typing import Any
 
 import ipywidgets
-from agents import Agent, Model, ModelProvider, ModelSettings, RunConfig, Runner, function_tool
-from agents.testing import ScriptedModel, assistant_message
+from agents import Agent, ModelSettings, RunConfig, Runner, function_tool
 
+from companion.checking.kit import Provider, offered
 from companion.render import Code, Note, Table
 from companion.views.describe import given_settings
 from companion.views.sharing import show_sharing
@@ -91,15 +91,8 @@ def _fresh_names() -> dict[str, Any]:
 
 
 async def _request(agent: Agent[Any]) -> str:
-    model = ScriptedModel([[assistant_message("Hello.")]])
-
-    # RunConfig(model=...) would replace the model's name, and the implicit settings go by that.
-    class Provider(ModelProvider):
-        def get_model(self, model_name: str | None) -> Model:
-            return model
-
-    await Runner.run(agent, "Hi", run_config=RunConfig(model_provider=Provider()))
-    call = model.calls[0]
-    offered = [tool.name for tool in call.tools] + [each.tool_name for each in call.handoffs]
+    provider = Provider("Hello.")
+    await Runner.run(agent, "Hi", run_config=RunConfig(model_provider=provider))
+    call = provider.model.calls[0]
     settings = given_settings(call.model_settings)
-    return f"tools: {', '.join(offered) or 'none'}\nsettings: {', '.join(settings) or 'none'}"
+    return f"tools: {', '.join(offered(call)) or 'none'}\nsettings: {', '.join(settings) or 'none'}"

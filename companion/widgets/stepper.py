@@ -7,8 +7,9 @@ import ipywidgets
 from companion.reading.events import Event
 from companion.reading.recording import Recording, recorded_events
 from companion.render import Note, Stack, View
+from companion.text import one_line
 from companion.views.requests import show_requests
-from companion.views.timeline import clipped, label, route
+from companion.views.timeline import label, route
 from companion.widgets.explorer import Explorer
 
 
@@ -22,7 +23,7 @@ def explore_run(run: Recording) -> Explorer:
         return Stack(
             [
                 Note(f"Step {step} of {len(events)}: {route(event)}", strong=True),
-                Note(clipped(label(event, several), 2000)),
+                Note(one_line(label(event, several), 2000)),
                 _sent(event),
                 Note("The SDK code behind this step", strong=True),
                 run.behind(event),

@@ -17,7 +17,6 @@ def status(lab):
 
 
 def test_it_opens_on_the_first_lesson(lab):
-    lab.page.goto(f"{lab.url}/?token={lab.token}")
     expect(lab.page.get_by_role("heading", name="Start here")).to_be_visible()
 
 

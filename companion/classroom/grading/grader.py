@@ -19,9 +19,10 @@ from companion.classroom.grading.cells import MOST_MEGABYTES, Unreadable, read_c
 from companion.classroom.grading.handins import Absence, HandIn, Learner
 from companion.classroom.grading.marking import mark
 from companion.classroom.grading.plan import plan
-from companion.classroom.grading.results import Result, printable
+from companion.classroom.grading.results import Result
 from companion.classroom.grading.supervisor import Conditions, Supervisor
 from companion.course import Chapter
+from companion.text import printable
 
 MOST_FILES = 500
 

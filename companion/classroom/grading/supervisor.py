@@ -15,7 +15,7 @@ from typing import Any, Self
 
 import psutil
 
-from companion.checking.outcomes import Outcome, Verdict
+from companion.checking.outcomes import STUCK, Outcome, Verdict
 from companion.classroom.grading import isolation, worker
 from companion.errors import CompanionError
 
@@ -110,10 +110,7 @@ class Supervisor:
                 got = f"no result after {seconds:g} seconds"
                 if flooded:
                     raise Lost("timed_out", f"a flood of output, and {got}", worker.FLOOD)
-                advice = (
-                    "Look for a loop with no way out, a long sleep, or an await that never ends."
-                )
-                raise Lost("timed_out", got, advice)
+                raise Lost("timed_out", got, STUCK)
         raise CancelledError
 
     def _read(self) -> Any:

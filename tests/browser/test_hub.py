@@ -7,10 +7,10 @@ import subprocess
 import sys
 
 import pytest
-from jupyterlab_driver import PATIENCE_MS, Lab, free_port, wait_for
+from jupyterlab_driver import Lab, free_port, new_page, wait_for
 from playwright.sync_api import expect
 
-from companion import course, progress
+from companion import course
 from companion.classroom.room import read_room
 
 PASSWORD = "a password for the test"
@@ -57,8 +57,7 @@ def hub(tmp_path):
 
 
 def log_in(browser, url, name):
-    page = browser.new_page()
-    page.set_default_timeout(PATIENCE_MS)
+    page = new_page(browser)
     for _ in range(100):
         if page.goto(f"{url}/hub/login").ok:
             break
@@ -67,12 +66,14 @@ def log_in(browser, url, name):
     page.fill("#password_input", PASSWORD)
     page.click("#login_submit")
     expect(page.get_by_role("heading", name="Start here")).to_be_visible()
-    return Lab(page, f"{url}/user/{name}", None, token="")
+    lab = Lab(page, workspace=None)
+    lab.wait_for_kernel()
+    return lab
 
 
-def test_two_learners_on_a_hub(lab_server, hub, tmp_path):
+def test_two_learners_on_a_hub(browser, hub, tmp_path):
     for name, items, verdict in [("ada", 5, "Passed"), ("ben", 3, "Not yet")]:
-        learner = log_in(lab_server.page.context.browser, hub, name)
+        learner = log_in(browser, hub, name)
         learner.open("exercises/00_start_here.ipynb")
         learner.run("setup")
         learner.cell("start-count-turns-answer").locator(".cm-content").fill(
@@ -87,12 +88,3 @@ def test_two_learners_on_a_hub(lab_server, hub, tmp_path):
         ("ada", "passed"),
         ("ben", "wrong"),
     ]
-
-
-def test_the_board_widget_follows_the_files(lab, tmp_path):
-    lab.open_new(f"from companion import board\nboard({str(tmp_path)!r})")
-    widget = lab.page.locator(".companion-widget")
-    expect(widget).to_contain_text("No workspaces yet")
-    progress.record(tmp_path / "chen", "start-first-run", "wrong", "Add <b>await</b>.")
-    expect(widget).to_contain_text("chen")
-    expect(widget).to_contain_text("Add <b>await</b>.")

@@ -1,0 +1,19 @@
+"""Make someone else's text short enough, and safe enough, to show."""
+
+import re
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def clipped(text: str, length: int) -> str:
+    return f"{text[:length]}..." if len(text) > length else text
+
+
+def printable(text: str) -> str:
+    """Spell out what would steer a terminal or could not be written as UTF-8."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str, length: int) -> str:
+    """Clipped, with a space for each line break and whatever else would spoil a table or an SVG."""
+    return "".join(c if c.isprintable() else " " for c in clipped(text, length))
