@@ -55,8 +55,9 @@ def main(args):  # type: (list[str]) -> int
     # From here Ctrl-C belongs to the program that we start.
     signal.signal(signal.SIGINT, lambda *_: None)
     if testing:
-        pytest = [PYTHON, "-m", "pytest", "-q", "-n", "auto", "--dist", "loadfile"]
-        return subprocess.call(pytest + args[1:], cwd=ROOT)
+        pytest = [PYTHON, "-m", "pytest", "-q"]
+        parallel = ["-n", "auto", "--dist", "loadfile", "--no-loadscope-reorder"]
+        return subprocess.call(pytest + parallel + args[1:], cwd=ROOT)
     if args in ([], ["--no-launch"]):
         args = ["start", os.path.join(ROOT, "work")] + args
     return subprocess.call([PYTHON, "-m", "companion"] + args)
