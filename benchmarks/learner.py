@@ -68,7 +68,7 @@ def lessons(folder: Path) -> None:
     floor = seconds(nbval(bare), 3)
     print(f"nbval, a notebook that only imports the SDK: {floor:.1f} s")
     for chapter in course.chapters():
-        print(f"  {chapter.name}: {elapsed(nbval(chapter.lesson)) / floor:.2f} times that")
+        print(f"  {chapter.name}: {seconds(nbval(chapter.lesson), 3) / floor:.2f} times that")
 
 
 if __name__ == "__main__":
@@ -76,5 +76,5 @@ if __name__ == "__main__":
     source_views()
     # Inside the checkout, so that the bare notebook runs under the same pytest set-up as a lesson.
     with tempfile.TemporaryDirectory(prefix=".benchmark-", dir=course.ROOT) as scratch:
-        status(Path(scratch))
+        status(Path(scratch, "work"))
         lessons(Path(scratch))

@@ -7,15 +7,17 @@ import sys
 import sysconfig
 from pathlib import Path
 
-SETTINGS = Path(__file__).with_name("lab_settings")
+OPTIONS = (
+    f"--LabApp.app_settings_dir={Path(__file__).with_name('lab_settings')}",
+    "--LabApp.extension_manager=readonly",
+)
 
 
 def launch(workspace: Path, notebook: str) -> int:
     command = [
         *(sys.executable, "-m", "jupyterlab"),
         f"--LabApp.default_url=/lab/tree/{notebook}",
-        f"--LabApp.app_settings_dir={SETTINGS}",
-        "--LabApp.extension_manager=readonly",
+        *OPTIONS,
     ]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         command.append("--allow-root")

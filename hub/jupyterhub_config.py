@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from companion.lab import OPTIONS
+
 c = get_config()  # noqa: F821
 
 CLASS_FOLDER = Path(os.environ.get("COMPANION_CLASS", "/srv/companion"))
@@ -37,6 +39,6 @@ c.Spawner.cmd = [
     '"$0" -m companion start --no-launch "$WORKSPACE" && exec "$0" -m jupyterhub.singleuser "$@"',
     sys.executable,
 ]
-c.Spawner.args = ["--LabApp.extension_manager=readonly"]
+c.Spawner.args = list(OPTIONS)
 c.Spawner.environment = {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.defpath])}
 c.Spawner.http_timeout = 120

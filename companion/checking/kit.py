@@ -1,6 +1,7 @@
 """The words that checkers are written in."""
 
 import inspect
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -46,7 +47,8 @@ def trying(what: str) -> None:
 
 def fail(*, expected: str, got: str, hint: str) -> NoReturn:
     """`hint` says where to look. It gives no answer and quotes nothing of the learner's."""
-    raise Wrong(expected, got, hint)
+    # Leaving off `.final_output` is a common slip, and a result's repr runs to pages.
+    raise Wrong(expected, re.sub(r"(?s)\b(RunResult\w*)\(input=.*", r"\1(...)", got), hint)
 
 
 def expect(condition: object, *, expected: str, got: str, hint: str) -> None:

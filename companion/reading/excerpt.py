@@ -1,6 +1,5 @@
 """Show a piece of the installed SDK's source, and cite it."""
 
-import ast
 import hashlib
 import re
 from collections.abc import Sequence
@@ -70,7 +69,8 @@ class Excerpt(View):
         notes += [f"▶ {self.legend}"] if self.legend else []
         return Markup(
             '<div style="border:{rule};border-radius:4px;margin:4px 0">'
-            '<div style="padding:4px 10px;border-bottom:{rule}"><b>{name}</b> · '
+            '<div style="padding:4px 10px;border-bottom:{rule};overflow-wrap:anywhere">'
+            "<b>{name}</b> · "
             '<a href="{url}" target="_blank" rel="noopener">{place}</a>{notes}</div>'
             '<div style="max-height:42em;overflow:auto;padding:4px 0;line-height:1.45;'
             "font-family:var(--jp-code-font-family,monospace);"
@@ -163,8 +163,4 @@ def _holding(symbol: Symbol, text: str, numbers: range) -> list[int]:
             f"{symbol.name} does not contain {text!r} in lines {numbers[0]} to {numbers[-1]} of "
             f"{symbol.path} (openai-agents {sdk_version.installed()})."
         )
-    opening = getattr(symbol.node, "body", [None])[0]
-    if isinstance(opening, ast.Expr) and isinstance(opening.value, ast.Constant):
-        docstring = range(opening.lineno, (opening.end_lineno or opening.lineno) + 1)
-        return [n for n in found if n not in docstring] or found
-    return found
+    return [n for n in found if n not in symbol.docstring] or found

@@ -74,7 +74,8 @@ class Recording:
         site = event.site
         symbol = find(":".join(site.address))
         whole = symbol.numbers
-        shown = range(max(site.line - 14, whole.start), min(site.line + 10, whole.stop))
+        first = max(site.line - 14, whole.start, min(symbol.docstring.stop, site.line))
+        shown = range(first, min(site.line + 10, whole.stop))
         ran = _whole_statements(symbol, site.ran)
         return Excerpt(symbol, shown, ran, f"ran in this call; the event is at line {site.line}")
 

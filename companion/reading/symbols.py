@@ -46,6 +46,14 @@ class Symbol:
     def numbers(self) -> range:
         return range(self.first_line, self.first_line + len(self.lines))
 
+    @property
+    def docstring(self) -> range:
+        """Its line numbers. Empty if there is none."""
+        opening = getattr(self.node, "body", [None])[0]
+        if isinstance(opening, ast.Expr) and isinstance(opening.value, ast.Constant):
+            return range(opening.lineno, (opening.end_lineno or opening.lineno) + 1)
+        return range(0)
+
 
 def find(target: object, prefer: Collection[Address] = ()) -> Symbol:
     """`prefer` settles a name that several modules define."""

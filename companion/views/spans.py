@@ -129,9 +129,9 @@ def _faults(span: Span[Any]) -> list[str]:
 def _html_row(row: Row, left: float, width: float) -> Markup:
     # Plain boxes with literal colours, which JupyterLab keeps in a notebook that is not trusted.
     bar = Markup(
-        '<div style="width:244px"><div style="margin-left:{}px;width:{}px;height:12px;'
+        '<div style="width:184px"><div style="margin-left:{}px;width:{}px;height:12px;'
         'background:{}"></div></div>'
-    ).format(round(left * 240), max(2, round(width * 240)), "#d9730d" if row.faulty else "#3f87d4")
+    ).format(round(left * 180), max(2, round(width * 180)), "#d9730d" if row.faulty else "#3f87d4")
     return Markup(
         '<tr style="background:{tint}">'
         '<td style="{cell};text-align:left">'

@@ -10,7 +10,11 @@ from companion.text import one_line
 _MOST_EVENTS = 200
 # Four lanes, however many agents and tools there are, so that the picture fits a notebook's width.
 _LANES = {"You": "You", "Runner": "Runner", "Model": "Model", "Your code": "Code"}
-_OPENING = """%%{init: {"sequence": {"mirrorActors": false, "width": 100}}}%%
+# The dark theme's own notes are grey on grey.
+_OPENING = """%%{init: {
+    "sequence": {"mirrorActors": false, "width": 100, "actorMargin": 20},
+    "themeVariables": {"noteBkgColor": "#fff5ad", "noteTextColor": "#222"}
+}}%%
 sequenceDiagram
     participant You
     participant Runner

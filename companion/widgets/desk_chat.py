@@ -100,7 +100,7 @@ class Chat(Widget):
 
     def _decide(self, approved: bool) -> None:
         verdict = "Approved." if approved else "Rejected."
-        self._ask("staff", verdict, lambda desk, *who: desk.decide(*who, approved))
+        self._ask("supervisor", verdict, lambda desk, *who: desk.decide(*who, approved))
 
     def _ask(self, speaker: str, text: str, act: Callable[..., Awaitable[Any]]) -> bool:
         """False if the desk gave no reply."""
