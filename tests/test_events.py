@@ -262,7 +262,7 @@ def test_run_sync_is_recorded():
 def test_names_and_text_cannot_become_mermaid_syntax():
     hostile = 'x\nend\nparticipant Evil; %%{init}%% <b>"#</b> $$a$$ \x00\x1b'
     run, _ = record(Agent(hostile), say(hostile), given=hostile)
-    arrows = show_timeline(run).mermaid.splitlines()[6:]
+    arrows = show_timeline(run).mermaid.partition(" as Your code\n")[2].splitlines()
     assert len(arrows) == len(run.events())
     for arrow in arrows:
         words = arrow.partition(": ")[2].replace("<br/>", "")

@@ -54,7 +54,7 @@ def test_spans_in_any_order_make_the_same_tree(clock, seed):
 def test_bars_are_to_scale_in_both_forms(clock):
     view = show_spans(desk(clock))
     assert "." * 6 + "#" * 18 in view.as_text()
-    assert "margin-left:60px;width:180px" in view.as_html()
+    assert "margin-left:45px;width:135px" in view.as_html()
 
 
 def test_names_stay_text(clock):
