@@ -65,10 +65,12 @@ def lessons(folder: Path) -> None:
     cell = nbformat.v4.new_code_cell("import agents", execution_count=1)
     nbformat.write(nbformat.v4.new_notebook(cells=[cell]), bare)
     nbval = partial(python, "-m", "pytest")
-    floor = seconds(nbval(bare), 3)
-    print(f"nbval, a notebook that only imports the SDK: {floor:.1f} s")
+    print("nbval on a lesson, against a notebook that only imports the SDK:")
     for chapter in course.chapters():
-        print(f"  {chapter.name}: {seconds(nbval(chapter.lesson), 3) / floor:.2f} times that")
+        # In turn, because a shared machine's speed drifts from one minute to the next.
+        pairs = [(elapsed(nbval(chapter.lesson)), elapsed(nbval(bare))) for _ in range(2)]
+        lesson, floor = map(min, zip(*pairs, strict=True))
+        print(f"  {chapter.name}: {lesson:.1f} s against {floor:.1f} s, {lesson / floor:.2f} times")
 
 
 if __name__ == "__main__":

@@ -8,14 +8,15 @@ server = MCPServer("warehouse", log_level="CRITICAL")
 shop = Shop()
 
 
-@server.tool()
+# With an output schema, a client's first call spends seconds importing a validator.
+@server.tool(structured_output=False)
 def stock_level(sku: str) -> str:
     """Count how many of a product are on the shelves."""
     product = shop.product(sku)
     return f"{product.name}: {product.in_stock} in stock"
 
 
-@server.tool()
+@server.tool(structured_output=False)
 def search(text: str) -> str:
     """Find products whose names contain the text."""
     return ", ".join(product.sku for product in shop.search(text)) or "No product matches."
