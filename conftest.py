@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from nbval.plugin import IPyNbCell
 
-from companion import live
 from companion.authoring.build import unsaved
+from companion.course import live
 
 GUARD = Path(__file__).parent / "tests" / "network_guard"
 # The SDK uploads traces from a background thread, some seconds after a run.

@@ -22,7 +22,7 @@ from xml.etree import ElementTree
 
 import psutil
 
-from companion import course, fences, workspace
+from companion.course import catalogue, fences, workspace
 
 HEADLINES = {"Not yet": "wrong", "Crashed": "crashed", "Timed out": "timed_out"}
 Verdicts = dict[tuple[str, str], str]
@@ -34,10 +34,10 @@ class Measured:
     megabytes: float
 
 
-def possible_answers(chapter: course.Chapter) -> dict[str, list[str]]:
+def possible_answers(chapter: catalogue.Chapter) -> dict[str, list[str]]:
     cells = json.loads(chapter.solutions.read_bytes())["cells"]
     sources = {cell["id"]: "".join(cell["source"]) for cell in cells}
-    path = course.ROOT / "tests" / "answers" / f"{chapter.name}.toml"
+    path = catalogue.ROOT / "tests" / "answers" / f"{chapter.name}.toml"
     cases = tomllib.loads(path.read_text(encoding="utf-8"))
     answers = {}
     for id in chapter.exercise_ids:
@@ -54,7 +54,7 @@ def possible_answers(chapter: course.Chapter) -> dict[str, list[str]]:
     return answers
 
 
-def make_class(root: Path, chapter: course.Chapter, size: int) -> list[dict[str, str]]:
+def make_class(root: Path, chapter: catalogue.Chapter, size: int) -> list[dict[str, str]]:
     """Each learner's answers. No two learners have the same set."""
     options, draw = possible_answers(chapter), random.Random(1)
     learners: list[dict[str, str]] = []
@@ -98,14 +98,16 @@ def measure(root: Path, *arguments: str) -> Measured:
     return Measured(time.perf_counter() - started, peak / 2**20)
 
 
-def grade(root: Path, chapter: course.Chapter, size: int, *more: str) -> tuple[Measured, Verdicts]:
+def grade(
+    root: Path, chapter: catalogue.Chapter, size: int, *more: str
+) -> tuple[Measured, Verdicts]:
     options = ("--chapters", chapter.number, "--jobs", "1", "--json", "grades.json", *more)
     measured = measure(root, "companion", "grade", *map(name_of, range(size)), *options)
     results = json.loads((root / "grades.json").read_bytes())["results"]
     return measured, {(each["learner"], each["exercise"]): each["outcome"] for each in results}
 
 
-def nbval(root: Path, chapter: course.Chapter, size: int) -> tuple[Measured, Verdicts]:
+def nbval(root: Path, chapter: catalogue.Chapter, size: int) -> tuple[Measured, Verdicts]:
     options = ("--nbval-lax", "--color=no", "--junitxml=nbval.xml")
     measured = measure(root, "pytest", *options, *map(name_of, range(size)))
     cells = json.loads(chapter.exercises.read_bytes())["cells"]
@@ -126,7 +128,7 @@ def outcome_of(failure: str | None) -> str:
     return HEADLINES.get(headline[1], "unattempted") if headline else "crashed"
 
 
-def starters_in(chapter: course.Chapter, learners: list[dict[str, str]]) -> set[tuple[str, str]]:
+def starters_in(chapter: catalogue.Chapter, learners: list[dict[str, str]]) -> set[tuple[str, str]]:
     cells = json.loads(chapter.exercises.read_bytes())["cells"]
     sources = {cell["id"]: "".join(cell["source"]) for cell in cells}
     return {
@@ -143,7 +145,7 @@ def main() -> None:
     parser.add_argument("--small", type=int, default=30, help="hand-ins to compare with nbval")
     parser.add_argument("--large", type=int, default=300, help="hand-ins in the larger class")
     args = parser.parse_args()
-    chapter, small, large = course.find_chapter(args.chapter), args.small, args.large
+    chapter, small, large = catalogue.find_chapter(args.chapter), args.small, args.large
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         learners = make_class(root, chapter, max(small, large))

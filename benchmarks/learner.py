@@ -11,9 +11,10 @@ from pathlib import Path
 
 import nbformat
 
-from companion import course, fences, source, workspace
+from companion import source
 from companion.authoring.rehearse import answer_from, cell_source
 from companion.checking.judge import judge
+from companion.course import catalogue, fences, workspace
 
 SYMBOLS = ["Agent", "Agent.clone", "function_tool", "run_single_turn", "AgentRunner._run_impl"]
 
@@ -36,7 +37,7 @@ def python(*arguments: str | Path) -> Callable[[], object]:
 
 def checks() -> None:
     times = {}
-    for exercise in (id for chapter in course.chapters() for id in chapter.exercise_ids):
+    for exercise in (id for chapter in catalogue.chapters() for id in chapter.exercise_ids):
         answer = answer_from(exercise, fences.reference(cell_source(exercise, "answer")))
         times[exercise] = seconds(partial(judge, exercise, answer), 3)
     slowest = max(times, key=times.__getitem__)
@@ -66,7 +67,7 @@ def lessons(folder: Path) -> None:
     nbformat.write(nbformat.v4.new_notebook(cells=[cell]), bare)
     nbval = partial(python, "-m", "pytest")
     print("nbval on a lesson, against a notebook that only imports the SDK:")
-    for chapter in course.chapters():
+    for chapter in catalogue.chapters():
         # In turn, because a shared machine's speed drifts from one minute to the next.
         pairs = [(elapsed(nbval(chapter.lesson)), elapsed(nbval(bare))) for _ in range(2)]
         lesson, floor = map(min, zip(*pairs, strict=True))
@@ -77,6 +78,6 @@ if __name__ == "__main__":
     checks()
     source_views()
     # Inside the checkout, so that the bare notebook runs under the same pytest set-up as a lesson.
-    with tempfile.TemporaryDirectory(prefix=".benchmark-", dir=course.ROOT) as scratch:
+    with tempfile.TemporaryDirectory(prefix=".benchmark-", dir=catalogue.ROOT) as scratch:
         status(Path(scratch, "work"))
         lessons(Path(scratch))

@@ -3,43 +3,16 @@
 Each name is imported on first use, so that commands which do not need the SDK do not wait for it.
 """
 
-from importlib import import_module
 from typing import Any
 
-_HOMES = {
-    "source": "reading.excerpt",
-    "watch": "reading.recording",
-    "check": "checking.notebook",
-    "solution": "checking.notebook",
-    "explain_schema": "schema",
-    "audit": "auditing",
-    "real_model": "live",
-    "show_fields": "views.fields",
-    "show_requests": "views.requests",
-    "show_sharing": "views.sharing",
-    "show_graph": "views.graph",
-    "show_timeline": "views.timeline",
-    "show_spans": "views.spans",
-    "explore_fields": "widgets.fields",
-    "explore_instructions": "widgets.instructions",
-    "explore_schema": "widgets.schema",
-    "explore_clone": "widgets.clone",
-    "explore_guardrails": "widgets.guardrails",
-    "explore_run": "widgets.stepper",
-    "chat": "widgets.desk_chat",
-    "quiz": "widgets.myth_quiz",
-    "board": "widgets.class_board",
-}
+import lazy_loader
 
-__all__ = list(_HOMES)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'companion' has no attribute {name!r}")
-    import_module("companion.sdk_version").notice_once()
-    return getattr(import_module(f"companion.{_HOMES[name]}"), name)
+    from companion.reading.sdk_version import notice_once
 
-
-def __dir__() -> list[str]:
-    return __all__
+    export = _load(name)
+    notice_once()
+    return export

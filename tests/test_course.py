@@ -9,14 +9,16 @@ from urllib.parse import unquote
 import nbformat
 import pytest
 
-from companion import course, fences
 from companion.authoring.build import unsaved
 from companion.authoring.derive import exercises_from, tags
 from companion.authoring.rehearse import cell_source, run_cell
-from companion.checking.offline import offline
+from companion.course import catalogue, fences
 from companion.reading.symbols import SDK_FOLDER
+from companion.running.offline import offline
 
-CHAPTERS = [course.Chapter(path.stem) for path in sorted(course.ROOT.glob("notebooks/*.ipynb"))]
+CHAPTERS = [
+    catalogue.Chapter(path.stem) for path in sorted(catalogue.ROOT.glob("notebooks/*.ipynb"))
+]
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 
 
@@ -40,9 +42,9 @@ def sdk_lines():
 
 
 def test_each_folder_has_the_same_chapters():
-    solutions = [path.stem for path in sorted(course.ROOT.glob("solutions/*.ipynb"))]
+    solutions = [path.stem for path in sorted(catalogue.ROOT.glob("solutions/*.ipynb"))]
     assert [chapter.name for chapter in CHAPTERS] == solutions
-    assert course.chapters() == CHAPTERS
+    assert catalogue.chapters() == CHAPTERS
 
 
 def test_exercise_ids_are_unique():

@@ -8,13 +8,13 @@ import pytest
 from agents import Agent
 
 import companion
-from companion import course
+from companion.course import catalogue
 
-PAGES = [course.ROOT / "README.md", *sorted(course.ROOT.glob("docs/*.md"))]
+PAGES = [catalogue.ROOT / "README.md", *sorted(catalogue.ROOT.glob("docs/*.md"))]
 
 
 def text_of(name):
-    return (course.ROOT / name).read_text(encoding="utf-8")
+    return (catalogue.ROOT / name).read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -32,8 +32,8 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_links_every_chapter_and_page():
     readme = text_of("README.md")
-    for path in [*PAGES[1:], *(chapter.lesson for chapter in course.chapters())]:
-        assert f"({path.relative_to(course.ROOT).as_posix()})" in readme
+    for path in [*PAGES[1:], *(chapter.lesson for chapter in catalogue.chapters())]:
+        assert f"({path.relative_to(catalogue.ROOT).as_posix()})" in readme
 
 
 def test_the_workshop_plans_name_real_sections_and_exercises():
@@ -41,11 +41,11 @@ def test_the_workshop_plans_name_real_sections_and_exercises():
     slots = re.findall(r"(?m)^\| \d+:\d\d \| (\d\d) \|(.*)\|(.*)\|$", page)
     assert len(slots) > 20
     for number, sections, exercises in slots:
-        chapter = course.find_chapter(number)
+        chapter = catalogue.find_chapter(number)
         prose = "\n".join(cell.source for cell in nbformat.read(chapter.lesson, 4).cells)
         assert set(re.findall(r"\*(.+?)\*", sections)) <= set(re.findall(r"(?m)^## (.*)", prose))
         assert set(re.findall(r"`(.+?)`", exercises)) <= set(chapter.exercise_ids)
-    assert re.findall(r"(?m)^\| (\d\d) \|", page) == [c.number for c in course.chapters()]
+    assert re.findall(r"(?m)^\| (\d\d) \|", page) == [c.number for c in catalogue.chapters()]
 
 
 def test_the_card_has_the_fields_in_order():

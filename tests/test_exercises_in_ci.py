@@ -9,7 +9,7 @@ import pytest
 import yaml
 from handins import COUNT, START, answering, hand_in, reference, solved
 
-from companion import course, workspace
+from companion.course import catalogue, workspace
 
 WORKFLOW = ".github/workflows/exercises.yml"
 GIT = ("git", "-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "commit.gpgsign=0")
@@ -92,6 +92,6 @@ def test_a_commit_holds_the_work_and_no_key_or_backup(work):
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
 def test_the_workflows_pass_actionlint():
-    workflows = [workspace.SCAFFOLD / WORKFLOW, *course.ROOT.glob(".github/workflows/*.yml")]
+    workflows = [workspace.SCAFFOLD / WORKFLOW, *catalogue.ROOT.glob(".github/workflows/*.yml")]
     linted = subprocess.run(["actionlint", *workflows], capture_output=True, text=True)
     assert linted.returncode == 0, linted.stdout

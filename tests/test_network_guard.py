@@ -6,7 +6,7 @@ import sys
 
 import nbformat
 
-from companion import course
+from companion.course import catalogue
 
 # Still this machine, but not an address that the guard allows.
 SWALLOWED_ATTEMPT = """
@@ -20,8 +20,8 @@ except OSError:
 
 
 def test_a_notebook_that_tries_to_connect_fails_even_if_it_hides_the_error(tmp_path):
-    shutil.copy(course.ROOT / "conftest.py", tmp_path)
-    shutil.copytree(course.ROOT / "tests/network_guard", tmp_path / "tests/network_guard")
+    shutil.copy(catalogue.ROOT / "conftest.py", tmp_path)
+    shutil.copytree(catalogue.ROOT / "tests/network_guard", tmp_path / "tests/network_guard")
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(SWALLOWED_ATTEMPT)])
     nbformat.write(notebook, tmp_path / "leaks.ipynb")
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "leaks.ipynb"]

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from companion import course, sdk_version
+from companion.course import catalogue
+from companion.reading import sdk_version
 
 
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     """The script in an empty checkout, with venv and pip noted instead of run."""
     for name in ("start.py", "pyproject.toml", "constraints.txt"):
-        (tmp_path / name).write_bytes((course.ROOT / name).read_bytes())
+        (tmp_path / name).write_bytes((catalogue.ROOT / name).read_bytes())
     spec = importlib.util.spec_from_file_location("start", tmp_path / "start.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -56,13 +57,15 @@ def test_an_interrupted_install_starts_afresh(start):
 @pytest.mark.parametrize("version", [(3, 10), (3, 14)])
 def test_another_python_is_told_so(version):
     pretend = f"import runpy, sys; sys.version_info = {version}; runpy.run_path('start.py')"
-    done = subprocess.run([sys.executable, "-c", pretend], cwd=course.ROOT, capture_output=True)
+    done = subprocess.run([sys.executable, "-c", pretend], cwd=catalogue.ROOT, capture_output=True)
     assert done.returncode == 1 and b"needs Python 3.11, 3.12 or 3.13" in done.stderr
 
 
 def test_the_pins_agree_and_hold_no_address():
-    project = tomllib.loads((course.ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    constraints = (course.ROOT / "constraints.txt").read_text(encoding="utf-8")
+    project = tomllib.loads((catalogue.ROOT / "pyproject.toml").read_text(encoding="utf-8"))[
+        "project"
+    ]
+    constraints = (catalogue.ROOT / "constraints.txt").read_text(encoding="utf-8")
     pin = f"openai-agents=={sdk_version.PINNED}"
     assert pin in project["dependencies"] and pin in constraints.splitlines()
     pinned = set(re.findall(r"(?m)^([\w-]+)==", constraints))
@@ -72,7 +75,7 @@ def test_the_pins_agree_and_hold_no_address():
 
 def test_another_sdk_version_gets_one_notice():
     pretend = (
-        "import companion, companion.sdk_version as v; v.installed = lambda: '0.25.0';"
+        "import companion, companion.reading.sdk_version as v; v.installed = lambda: '0.25.0';"
         "companion.real_model, companion.real_model"
     )
     done = subprocess.run([sys.executable, "-c", pretend], capture_output=True, text=True)

@@ -16,9 +16,9 @@ from agents.testing import ModelStep, ScriptedModel, assistant_message, function
 from agents.tracing.processors import BackendSpanExporter
 from agents.tracing.provider import DefaultTraceProvider
 
-from companion import course
+from companion.course import catalogue
 
-PAGE = (course.ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
+PAGE = (catalogue.ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
 QUOTED = re.findall(r"(?m)^\| `(.+?)` \|", PAGE.partition("## The SDK's errors")[2])
 HELLO = [assistant_message("Hello.")]
 CALLS = [[function_call("refund", {}, call_id=f"call_{n}")] for n in range(10)]

@@ -15,10 +15,10 @@ from agents import (
 )
 from agents.mcp import MCPServer
 
-from companion import sdk_private
 from companion.auditing.findings import Findings, Found, Level, found, listed
 from companion.auditing.walk import TOOL_TYPES, Node, Offer, entries, one_for_each_agent
-from companion.views.describe import describe
+from companion.reading import sdk_private
+from companion.render.values import describe
 
 _LISTS = ("tools", "handoffs", "mcp_servers", "input_guardrails", "output_guardrails")
 _RAISES = "The run raises when the Runner tries to use it."

@@ -7,9 +7,9 @@ from agents import AgentOutputSchema, AgentOutputSchemaBase, FunctionTool
 from companion.auditing import flow
 from companion.auditing.findings import Findings, Level, found, listed
 from companion.auditing.walk import Node, entries, one_for_each_agent
-from companion.errors import did_you_mean
+from companion.render.errors import did_you_mean
+from companion.render.values import describe
 from companion.schema import explain_schema
-from companion.views.describe import describe
 
 
 def endless_runs(nodes: list[Node]) -> Findings:

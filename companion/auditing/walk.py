@@ -9,8 +9,8 @@ from typing import Any, get_args, get_origin
 
 from agents import Agent, FunctionTool, Handoff, RunConfig, Tool
 
-from companion import sdk_private
-from companion.errors import CompanionError
+from companion.reading import sdk_private
+from companion.render.errors import CompanionError
 
 TOOL_TYPES = tuple(get_origin(kind) or kind for kind in get_args(Tool))
 

@@ -10,15 +10,15 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 
-from companion import course, live
 from companion.authoring.derive import exercises_from
-from companion.storage import write_atomically
+from companion.course import catalogue, live
+from companion.course.storage import write_atomically
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 
 def build(name: str) -> None:
-    chapter = course.Chapter(name)
+    chapter = catalogue.Chapter(name)
     _save(exercises_from(nbformat.read(chapter.solutions, 4)), chapter.exercises)
     for path in (chapter.lesson, chapter.solutions):
         _save(executed(path), path)
@@ -61,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("chapters", nargs="*", help="such as 01 (default: all)")
     prefixes = tuple(parser.parse_args().chapters or [""])
-    paths = sorted(course.ROOT.glob("solutions/*.ipynb"))
+    paths = sorted(catalogue.ROOT.glob("solutions/*.ipynb"))
     names = [path.stem for path in paths if path.stem.startswith(prefixes)]
     if not names:
         parser.error("no notebook in solutions/ has such a name")

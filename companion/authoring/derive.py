@@ -4,7 +4,7 @@ import copy
 
 from nbformat import NotebookNode
 
-from companion import fences
+from companion.course import fences
 
 
 def exercises_from(solutions: NotebookNode) -> NotebookNode:

@@ -17,15 +17,18 @@ from pathlib import Path
 import nbformat
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
-from companion import course, sdk_version
 from companion.authoring.build import executed
 from companion.authoring.changes import Change, changes
+from companion.course import catalogue
+from companion.reading import sdk_version
 
 _LONGEST_DIFFERENCE = 8
 
 
 def in_scratch_environment(version: str, chapters: list[str]) -> int:
-    project = tomllib.loads((course.ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    project = tomllib.loads((catalogue.ROOT / "pyproject.toml").read_text(encoding="utf-8"))[
+        "project"
+    ]
     unwanted = ("openai-agents", "jupyterlab", "mcp")
     needed = [name for name in project["dependencies"] if not name.startswith(unwanted)]
     sdk = "openai-agents" if version == "latest" else f"openai-agents=={version}"
@@ -33,13 +36,13 @@ def in_scratch_environment(version: str, chapters: list[str]) -> int:
         venv.create(folder, with_pip=True)
         python = Path(folder, "Scripts" if os.name == "nt" else "bin", "python")
         # No constraints: another SDK may need other versions of openai, mcp and pydantic.
-        for packages in ([sdk, *needed], ["--no-deps", "--editable", str(course.ROOT)]):
+        for packages in ([sdk, *needed], ["--no-deps", "--editable", str(catalogue.ROOT)]):
             if subprocess.call([python, "-m", "pip", "install", "--quiet", *packages]):
                 return 2
         return subprocess.call([python, "-m", "companion.authoring.drift", "installed", *chapters])
 
 
-def report(chapters: list[course.Chapter]) -> int:
+def report(chapters: list[catalogue.Chapter]) -> int:
     print(f"Saved with openai-agents {sdk_version.PINNED}, run with {sdk_version.installed()}.")
     totals: Counter[str] = Counter()
     for path in (path for chapter in chapters for path in (chapter.lesson, chapter.solutions)):
@@ -47,7 +50,7 @@ def report(chapters: list[course.Chapter]) -> int:
         totals.update(change.kind for change in found)
         if found:
             print(
-                f"\n{path.relative_to(course.ROOT).as_posix()}",
+                f"\n{path.relative_to(catalogue.ROOT).as_posix()}",
                 *_lines(found),
                 sep="\n",
                 flush=True,
@@ -85,10 +88,10 @@ def _lines(found: list[Change]) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("version", help='such as 0.25.0; or "latest"; or "installed"')
-    parser.add_argument("chapters", nargs="*", type=course.find_chapter, help="default: all")
+    parser.add_argument("chapters", nargs="*", type=catalogue.find_chapter, help="default: all")
     args = parser.parse_args()
     if args.version == "installed":
-        return report(args.chapters or course.chapters())
+        return report(args.chapters or catalogue.chapters())
     return in_scratch_environment(args.version, [chapter.name for chapter in args.chapters])
 
 

@@ -13,12 +13,12 @@ import tomllib
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
-from companion import course, fences
 from companion.authoring.mutants import mutants
 from companion.authoring.rehearse import answer_from, cell_source
 from companion.checking.console import contained
 from companion.checking.judge import judge
 from companion.checking.registry import lookup
+from companion.course import catalogue, fences
 
 GOAL = 0.95
 
@@ -51,7 +51,7 @@ def _passes(exercise: str, source: str) -> bool:
 
 
 def _harmless(exercise: str) -> dict[str, str]:
-    path = course.ROOT / "tests" / "answers" / f"{course.chapter_of(exercise).name}.toml"
+    path = catalogue.ROOT / "tests" / "answers" / f"{catalogue.chapter_of(exercise).name}.toml"
     answers = tomllib.loads(path.read_text(encoding="utf-8"))
     return dict(answers.get(exercise, {}).get("harmless", {}))
 
@@ -66,7 +66,7 @@ def main() -> int:
     args = parser.parse_args()
     exercises = [
         id
-        for chapter in course.chapters()
+        for chapter in catalogue.chapters()
         for id in chapter.exercise_ids
         if not args.names or {id, chapter.number, chapter.name} & set(args.names)
         if lookup(id).form in ("repair", "build")

@@ -12,21 +12,21 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from companion import course, fences
 from companion.authoring.derive import tags
 from companion.checking.judge import judge
-from companion.checking.offline import offline
 from companion.checking.outcomes import Verdict
+from companion.course import catalogue, fences
+from companion.running.offline import offline
 
 
 @cache
-def solutions_of(chapter: course.Chapter) -> NotebookNode:
+def solutions_of(chapter: catalogue.Chapter) -> NotebookNode:
     notebook: NotebookNode = nbformat.read(chapter.solutions, 4)
     return notebook
 
 
 def cell_source(exercise: str, role: str) -> str:
-    cells = solutions_of(course.chapter_of(exercise)).cells
+    cells = solutions_of(catalogue.chapter_of(exercise)).cells
     return str(next(cell.source for cell in cells if cell.id == f"{exercise}-{role}"))
 
 
@@ -57,7 +57,7 @@ def run_cell(source: str, name: str, namespace: dict[str, Any]) -> None:
 
 def _groundwork(exercise: str) -> list[str]:
     """The set-up cells and the exercise's own; in a cumulative notebook, all that comes before."""
-    notebook = solutions_of(course.chapter_of(exercise))
+    notebook = solutions_of(catalogue.chapter_of(exercise))
     cumulative = notebook.metadata.get("companion", {}).get("cumulative", False)
     cells = []
     for cell in notebook.cells:

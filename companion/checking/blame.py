@@ -1,10 +1,13 @@
 """Pick the learner's own lines out of a stack."""
 
+import re
 import site
 import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 from traceback import FrameSummary
+
+from companion.render.text import one_line
 
 _NOT_THE_LEARNERS = (
     str(Path(__file__).parents[1]),
@@ -23,3 +26,17 @@ def own_lines(stack: Iterable[FrameSummary]) -> str:
         if not frame.filename.startswith(_NOT_THE_LEARNERS)
     )
     return "\n".join(list(lines)[-3:])
+
+
+def crash_key(error: BaseException) -> str:
+    """The same for one slip wherever it is made: `result.output` is "AttributeError:output"."""
+    if isinstance(error, AttributeError | NameError | ImportError):
+        subject = error.name or ""
+    elif isinstance(error, SyntaxError):
+        return "SyntaxError"
+    elif isinstance(error, KeyError):
+        subject = str(error)
+    else:
+        # Numbers, and the name of the learner's own function, differ from one person to the next.
+        subject = re.sub(r"^[\w.<>]+\(\) (?=missing|takes)|0x\w+|\d+", "", str(error))
+    return f"{type(error).__name__}:{one_line(subject, 80)}".removesuffix(":")

@@ -1,84 +1,105 @@
 """Turn an exercise and an answer into a verdict."""
 
-import dataclasses
 import inspect
 import traceback
 from collections.abc import Iterator
+from dataclasses import replace
 
 from agents.testing import UnexpectedModelCall
 from openai import OpenAIError
 
 from companion.checking import kit
-from companion.checking.blame import own_lines
+from companion.checking.blame import crash_key, own_lines
 from companion.checking.console import contained
-from companion.checking.deadline import Overdue, Raised, run_within
-from companion.checking.offline import offline
-from companion.checking.outcomes import STUCK, Outcome, Verdict, Wrong
+from companion.checking.outcomes import STUCK, Verdict, Wrong, failure
 from companion.checking.registry import Exercise, lookup
-from companion.views.describe import describe
+from companion.render.messages import Hint, tr
+from companion.render.values import describe
+from companion.running.deadline import Overdue, Raised, run_within
+from companion.running.offline import offline
 
-_Finding = tuple[Outcome, str, dict[str, str]]
-_NOT_STARTED = "Write your answer in the cell above, run that cell, then run this check again."
-_REAL_MODEL = (
+_NOT_STARTED = Hint(
+    "not-started", "Write your answer in the cell above, run that cell, then run this check again."
+)
+_BLANK = Hint(
+    "not-started",
+    "Replace each `...`. Write your answer in the cell above, run that cell, then run this check "
+    "again.",
+)
+_REAL_MODEL = Hint(
+    "real-model",
     "Your answer tried to use a real model or the network. Checks run offline and nothing was "
-    "sent. Use a ScriptedModel, or the model or run config that the task hands you."
+    "sent. Use a ScriptedModel, or the model or run config that the task hands you.",
+)
+_UNSTOPPED = Hint(
+    "stuck",
+    "Look for a loop with no way out, a long sleep, or an await that never ends. It could not be "
+    "stopped: restart the kernel if things turn slow.",
 )
 
 
 def judge(exercise_id: str, answer: object) -> Verdict:
     """Raises only for an unknown id. Records nothing and prints nothing."""
     exercise = lookup(exercise_id)
+    return replace(_judge(exercise, answer), exercise=exercise.id)
+
+
+def _judge(exercise: Exercise, answer: object) -> Verdict:
     if _has_blank(answer):
-        return Verdict(exercise.id, "unattempted", f"Replace each `...`. {_NOT_STARTED}")
+        return failure("unattempted", _BLANK)
     if not exercise.takes.accepts(answer):
-        details = (("Expected", exercise.takes.description), ("Got", _kind_of(answer)))
-        return Verdict(exercise.id, "wrong", "The answer is of the wrong kind.", details)
+        hint = Hint("wrong-kind", "The answer is of the wrong kind.")
+        return Wrong(exercise.takes.description(), _kind_of(answer), hint).verdict
     with kit.trial() as tried, contained() as output, offline() as hosts:
-        outcome, advice, facts = _run(exercise, answer)
+        verdict = _run(exercise, answer)
     if hosts:
-        outcome, advice, facts = "wrong", _REAL_MODEL, {"Got": f"a request for {hosts[0]}"}
+        got = tr("a request for {host}", host=hosts[0])
+        verdict = failure("wrong", _REAL_MODEL, (tr("Got"), got))
     # Where the learner wrote no code, the output is the SDK's, and may give the answer away.
-    printed = output.getvalue() if exercise.runs_learners_code else ""
-    verdict = Verdict(exercise.id, outcome, advice, printed=printed)
-    if outcome in ("passed", "unattempted"):
+    if exercise.runs_learners_code:
+        verdict = replace(verdict, printed=output.getvalue())
+    if verdict.outcome in ("passed", "unattempted"):
         return verdict
-    return dataclasses.replace(verdict, details=(("Tried", tried[-1]), *facts.items()))
+    return replace(verdict, details=((tr("Tried"), tried[-1]), *verdict.details))
 
 
-def _run(exercise: Exercise, answer: object) -> _Finding:
+def _run(exercise: Exercise, answer: object) -> Verdict:
     try:
         run_within(exercise.seconds, lambda: exercise.checker(answer))
     except Overdue as overdue:
-        advice = STUCK
-        if not overdue.stopped:
-            advice += " It could not be stopped: restart the kernel if things turn slow."
-        got = f"no result after {exercise.seconds:g} seconds"
-        return "timed_out", advice, {"Got": got, "Stuck at": own_lines(overdue.stack)}
+        return failure(
+            "timed_out",
+            STUCK if overdue.stopped else _UNSTOPPED,
+            (tr("Got"), tr("no result after {seconds:g} seconds", seconds=exercise.seconds)),
+            (tr("Stuck at"), own_lines(overdue.stack)),
+        )
     except Raised as raised:
         return _explain(raised.error)
-    return "passed", "", {}
+    return Verdict("", "passed")
 
 
-def _explain(error: BaseException) -> _Finding:
+def _explain(error: BaseException) -> Verdict:
     chain = list(_causes(error))
     for cause in chain:
         if isinstance(cause, Wrong):
-            return "wrong", cause.hint, {"Expected": cause.expected, "Got": cause.got}
+            return cause.verdict
         if isinstance(cause, NotImplementedError) and not cause.args and _where(cause):
-            return "unattempted", _NOT_STARTED, {}
+            return failure("unattempted", _NOT_STARTED)
         if type(cause) is OpenAIError and "OPENAI_API_KEY" in str(cause):
-            return "wrong", _REAL_MODEL, {"Got": "a model that needs an API key"}
+            return failure("wrong", _REAL_MODEL, (tr("Got"), tr("a model that needs an API key")))
     got = "".join(traceback.format_exception_only(error)).strip()
     where = next(filter(None, map(_where, chain)), "")
+    name = type(error).__name__
     if isinstance(error, SystemExit):
-        advice = "Your answer called exit(). Return a value or raise an exception instead."
+        advice = tr("Your answer called exit(). Return a value or raise an exception instead.")
     elif isinstance(error, UnexpectedModelCall):
-        advice = "The model was called more often than its script allows."
+        advice = tr("The model was called more often than its script allows.")
     elif where:
-        advice = f"{type(error).__name__} was raised while your code was running."
+        advice = tr("{error} was raised while your code was running.", error=name)
     else:
-        advice = f"{type(error).__name__} was raised while your answer was being used."
-    return "crashed", advice, {"Got": got, "Where": where}
+        advice = tr("{error} was raised while your answer was being used.", error=name)
+    details = ((tr("Got"), got), (tr("Where"), where))
+    return Verdict("", "crashed", advice, details, mistake=crash_key(chain[-1]))
 
 
 def _where(error: BaseException) -> str:
@@ -102,5 +123,6 @@ def _has_blank(answer: object) -> bool:
 
 def _kind_of(answer: object) -> str:
     if inspect.isfunction(answer):
-        return f"a function that takes ({', '.join(inspect.signature(answer).parameters)})"
+        parameters = ", ".join(inspect.signature(answer).parameters)
+        return tr("a function that takes ({parameters})", parameters=parameters)
     return "None" if answer is None else f"{type(answer).__name__}: {describe(answer)}"

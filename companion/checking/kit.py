@@ -1,8 +1,9 @@
 """The words that checkers are written in."""
 
 import inspect
+import random
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import count
@@ -23,7 +24,10 @@ from agents.testing import ModelCall, ScriptedModel, assistant_message, function
 from companion.checking.outcomes import Wrong
 from companion.reading.recording import Recording
 from companion.reading.symbols import SourceNotFound
+from companion.render.messages import Hint, one_of, phrase, tr
 
+_LITERAL = re.compile(r"-?[\d.]+|True|False|None")
+_NO_RETURN = Hint("no-return", "Is a `return` missing?")
 _tried: ContextVar[list[str]] = ContextVar("tried")
 _call_numbers: ContextVar[Iterator[int]] = ContextVar("call_numbers")
 
@@ -45,29 +49,44 @@ def trying(what: str) -> None:
     _tried.get().append(what)
 
 
-def fail(*, expected: str, got: str, hint: str) -> NoReturn:
+def fail(*, expected: str, got: str, hint: Hint) -> NoReturn:
     """`hint` says where to look. It gives no answer and quotes nothing of the learner's."""
     # Leaving off `.final_output` is a common slip, and a result's repr runs to pages.
     raise Wrong(expected, re.sub(r"(?s)\b(RunResult\w*)\(input=.*", r"\1(...)", got), hint)
 
 
-def expect(condition: object, *, expected: str, got: str, hint: str) -> None:
+def expect(condition: object, *, expected: str, got: str, hint: Hint) -> None:
     if not condition:
         fail(expected=expected, got=got, hint=hint)
 
 
-def expect_equal(got: object, expected: object, *, what: str, hint: str) -> None:
-    """`what` leads into either value: "the model is offered"."""
-    expect(got == expected, expected=f"{what} {expected!r}", got=f"{what} {got!r}", hint=hint)
+def expect_equal(
+    got: object,
+    expected: object,
+    *,
+    says: Callable[..., str] = str,  # TRANSITION
+    what: str = "",  # TRANSITION
+    hint: Hint,
+) -> None:
+    """`says` words either value: `phrase("the model is offered {value}")`."""
+    if what:  # TRANSITION
+        says = lambda value: f"{what} {value}"  # noqa: E731
+    if got != expected:
+        fail(expected=says(value=repr(expected)), got=says(value=repr(got)), hint=hint)
 
 
-def expect_instance(value: object, cls: type, *, what: str) -> None:
-    """`what` names the value: "what make_manager returns"."""
+def expect_instance(value: object, cls: type, *, returned_by: str = "", what: str = "") -> None:
+    """`returned_by` is the name of the learner's function."""
+    returned_by = returned_by or what  # TRANSITION
+    says = phrase("{function} returns a value of type {type}", function=returned_by)
+    if value is None:
+        got = tr("{function} returns None", function=returned_by)
+        fail(expected=says(type=cls.__name__), got=got, hint=_NO_RETURN)
     expect(
         isinstance(value, cls),
-        expected=f"{what} is of type {cls.__name__}",
-        got="None" if value is None else type(value).__name__,
-        hint="Is a `return` missing?" if value is None else "Read what the task asks for again.",
+        expected=says(type=cls.__name__),
+        got=says(type=type(value).__name__),
+        hint=Hint("wrong-type", "Read what the task asks for again."),
     )
 
 
@@ -76,42 +95,56 @@ def expect_choices(answer: Mapping[Any, Any], choices: Sequence[Any]) -> None:
     for key, value in answer.items():
         expect(
             value in choices,
-            expected=f"one of {', '.join(map(repr, choices))}",
-            got=f"{value!r} for {key!r}",
-            hint="Use the values that the task lists.",
+            expected=one_of(map(repr, choices)),
+            got=tr("{value!r} for {key!r}", value=value, key=key),
+            hint=Hint("not-a-choice", "Use the values that the task lists."),
         )
 
 
-def expect_predictions(answer: Mapping[Any, Any], truth: Mapping[str, tuple[Any, str]]) -> None:
-    """`truth` has, for each key, what the SDK just did and a hint. The values are not revealed."""
-    expect(
-        set(answer) == set(truth),
-        expected=f"the keys {list(truth)}",
-        got=f"the keys {list(answer)}",
-        hint="Keep the starter's keys and change only the values.",
+def expect_predictions(answer: Mapping[Any, Any], truth: Mapping[str, tuple[Any, Hint]]) -> None:
+    """`truth` has, for each key, what the SDK just did and a hint about the idea behind it.
+
+    A failure gives one such hint, and neither the key nor a count. Which hint depends on the whole
+    answer, so changing values one at a time shows nothing about whether a change helped.
+    """
+    expect_equal(
+        sorted(answer, key=str),
+        sorted(truth),
+        says=phrase("the keys {value}"),
+        hint=Hint("changed-keys", "Keep the starter's keys and change only the values."),
     )
     wrong = [key for key, (value, _) in truth.items() if answer[key] != value]
+    for key in wrong:
+        quoted = isinstance(answer[key], str) and _LITERAL.fullmatch(answer[key])
+        expect(
+            not quoted or any(isinstance(value, str) for value, _ in truth.values()),
+            expected=tr("a value that is not a string"),
+            got=tr("the string {value!r} for {key!r}", value=answer[key], key=key),
+            hint=Hint("quoted-value", "Quotes make it a string. Write the value without them."),
+        )
     if wrong:
-        trying(f"ran the SDK: {len(truth) - len(wrong)} of your {len(truth)} predictions hold")
+        trying(tr("ran the SDK on each case"))
+        chosen = random.Random(repr([answer[key] for key in truth])).choice(wrong)
         fail(
-            expected="",
-            got=f"you said {answer[wrong[0]]!r} for {wrong[0]!r}, and the SDK did otherwise",
-            hint=truth[wrong[0]][1],
+            expected=tr("each prediction is what the SDK did"),
+            got=tr("at least one is not. The hint is about a case that you got wrong"),
+            hint=truth[chosen][1],
         )
 
 
 def expect_function(
-    answer: object, run: Recording, right: Collection[str], *, expected: str, hint: str
+    answer: object, run: Recording, right: Collection[str], *, expected: str, hint: Hint
 ) -> None:
     """`right` holds the names that the watched run bears out. `expected` describes them."""
     try:
         symbol = run.find(answer)
     except SourceNotFound as error:
-        fail(expected=expected, got=str(error), hint="Give a name that `source` accepts.")
-    ran = run.times(f"{symbol.module}:{symbol.name}")
-    got = (
-        f"{symbol.name}, which {'ran, but is not the one' if ran else 'was not called in that run'}"
-    )
+        unknown = Hint("unknown-name", "Give a name that `source` accepts.")
+        fail(expected=expected, got=str(error), hint=unknown)
+    if ran := run.times(f"{symbol.module}:{symbol.name}"):
+        got = tr("{function}, which ran, but is not the one", function=symbol.name)
+    else:
+        got = tr("{function}, which was not called in that run", function=symbol.name)
     expect(ran and symbol.name in right, expected=expected, got=got, hint=hint)
 
 

@@ -1,13 +1,13 @@
 """The two functions that an exercise notebook calls."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from companion import course, fences, progress, workspace
 from companion.checking.judge import judge
 from companion.checking.outcomes import CheckFailed
+from companion.course import catalogue, fences, progress, workspace
+from companion.course.cells import course_cells
 
 
 def check(exercise_id: str, answer: object) -> None:
@@ -38,7 +38,8 @@ class Solution:
 
 def solution(exercise_id: str) -> Solution:
     """The reference answer, and why it works."""
-    cells = json.loads(course.chapter_of(exercise_id).solutions.read_bytes())["cells"]
-    text = {cell["id"]: "".join(cell["source"]) for cell in cells}
+    text = {
+        cell.id: cell.source for cell in course_cells(catalogue.chapter_of(exercise_id).solutions)
+    }
     code = fences.reference(text[f"{exercise_id}-answer"])
     return Solution(code, text[f"{exercise_id}-explanation"])

@@ -4,20 +4,23 @@ import textwrap
 from dataclasses import dataclass
 from typing import Literal
 
-from companion.errors import CompanionError
-from companion.text import clipped
+from rich.cells import cell_len
+
+from companion.render.errors import CompanionError
+from companion.render.messages import Hint, phrase, tr
+from companion.render.text import clipped
 
 Outcome = Literal["passed", "wrong", "crashed", "timed_out", "unattempted"]
 
-_HEADLINES: dict[Outcome, str] = {
-    "passed": "Passed",
-    "wrong": "Not yet",
-    "crashed": "Crashed",
-    "timed_out": "Timed out",
-    "unattempted": "Not started",
+_HEADLINES = {
+    "passed": phrase("Passed: {exercise}"),
+    "wrong": phrase("Not yet: {exercise}"),
+    "crashed": phrase("Crashed: {exercise}"),
+    "timed_out": phrase("Timed out: {exercise}"),
+    "unattempted": phrase("Not started: {exercise}"),
 }
 _LONGEST_DETAIL = 600
-STUCK = "Look for a loop with no way out, a long sleep, or an await that never ends."
+STUCK = Hint("stuck", "Look for a loop with no way out, a long sleep, or an await that never ends.")
 
 
 @dataclass(frozen=True)
@@ -25,19 +28,27 @@ class Verdict:
     exercise: str
     outcome: Outcome
     advice: str = ""
-    """The closing sentence. It quotes nothing of the learner's, so mistakes can be counted."""
+    """The closing sentence."""
     details: tuple[tuple[str, str], ...] = ()
     """Labelled lines, such as ("Expected", "the model is offered look_up_order")."""
     printed: str = ""
     """The start of what the answer printed while it was checked."""
+    mistake: str = ""
+    """A key that is the same for everyone who went wrong in this way, in any language."""
 
     @property
     def message(self) -> str:
-        lines = [f"{_HEADLINES[self.outcome]}: {self.exercise}"]
+        lines = [_HEADLINES[self.outcome](exercise=self.exercise)]
         for label, text in self.details:
             if text := clipped(text, _LONGEST_DETAIL):
-                lines.append(f"  {label:<9} {textwrap.indent(text, ' ' * 12)[12:]}")
+                padded = label + " " * (9 - cell_len(label))
+                lines.append(f"  {padded} {textwrap.indent(text, ' ' * 12)[12:]}")
         return "\n".join([*lines, f"  {self.advice}"] if self.advice else lines)
+
+
+def failure(outcome: Outcome, hint: Hint, *details: tuple[str, str]) -> Verdict:
+    """A verdict that does not yet say which exercise it is about."""
+    return Verdict("", outcome, str(hint), details, mistake=hint.key)
 
 
 class CheckFailed(CompanionError):
@@ -49,6 +60,8 @@ class CheckFailed(CompanionError):
 class Wrong(BaseException):
     """Ends a checker. Not an Exception, so no `except` in the SDK or in an answer swallows it."""
 
-    def __init__(self, expected: str, got: str, hint: str) -> None:
-        super().__init__(hint)
-        self.expected, self.got, self.hint = expected, got, hint
+    def __init__(self, expected: str, got: str, hint: Hint) -> None:
+        if isinstance(hint, str):  # TRANSITION
+            hint = Hint(hint, hint.replace("{", "{{").replace("}", "}}"))
+        super().__init__(str(hint))
+        self.verdict = failure("wrong", hint, (tr("Expected"), expected), (tr("Got"), got))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
 
-from companion import course
+from companion.course import catalogue
+from companion.render.messages import phrase
 
 Form = Literal["predict", "find", "repair", "build"]
 _WITH_CODE = ("repair", "build")
@@ -15,7 +16,7 @@ Checker = Callable[[Any], Awaitable[None]]
 
 @dataclass(frozen=True)
 class Kind:
-    description: str
+    description: Callable[[], str]
     accepts: Callable[[Any], bool]
 
 
@@ -46,11 +47,13 @@ def exercise(id: str, form: Form, takes: Kind, seconds: float = 5) -> Callable[[
 
 
 def lookup(exercise_id: str) -> Exercise:
-    import_module(f"companion.checks.ch{course.chapter_of(exercise_id).name}")
+    import_module(f"companion.chapters.ch{catalogue.chapter_of(exercise_id).name}.checks")
     return _exercises[exercise_id]
 
 
-def instance_of(cls: type, description: str) -> Kind:
+def instance_of(cls: type, description: Callable[[], str]) -> Kind:
+    if isinstance(description, str):  # TRANSITION
+        description = description.__str__
     return Kind(description, lambda answer: isinstance(answer, cls))
 
 
@@ -64,11 +67,12 @@ def function_of(*parameters: str) -> Kind:
             return False
         return True
 
-    return Kind(f"a function that can be called with ({', '.join(parameters)})", accepts)
+    listed = ", ".join(parameters)
+    return Kind(phrase("a function that can be called with ({names})", names=listed), accepts)
 
 
 NAME = Kind(
-    'the name of an SDK function, such as "Agent.clone"',
+    phrase('the name of an SDK function, such as "Agent.clone"'),
     lambda answer: isinstance(answer, str) or inspect.isroutine(answer),
 )
-PREDICTIONS = instance_of(dict, "a dict with a prediction for each key in the starter")
+PREDICTIONS = instance_of(dict, phrase("a dict with a prediction for each key in the starter"))

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from companion import course, progress
-from companion.errors import CompanionError
-from companion.progress import Progress
+from companion.course import catalogue, progress
+from companion.course.progress import Progress
 from companion.render import Composed, Note, Stack, Table, View
-from companion.text import one_line
+from companion.render.errors import CompanionError
+from companion.render.text import one_line
 
 STUCK_AFTER_SECONDS = 5 * 60
 _LONGEST_TEXT = 300
@@ -112,7 +112,7 @@ def _learner(name: str, workspace: Path) -> Learner:
         return Learner(name, (), "" if (workspace / ".companion").is_dir() else "not a workspace")
     except OSError:
         return Learner(name, (), "folder unreadable")
-    ids = [id for chapter in course.chapters() for id in chapter.exercise_ids if id in files]
+    ids = [id for chapter in catalogue.chapters() for id in chapter.exercise_ids if id in files]
     results = tuple(result for id in ids if (result := progress.read(workspace, id)))
     unreadable = len(ids) - len(results)
     return Learner(name, results, f"{unreadable} unreadable" if unreadable else "")

@@ -6,7 +6,7 @@ from argparse import Namespace
 from importlib import import_module
 
 from companion.cli import Commands
-from companion.errors import CompanionError, did_you_mean
+from companion.render.errors import CompanionError, did_you_mean
 
 
 def register(commands: Commands) -> None:

@@ -3,9 +3,10 @@
 from argparse import Namespace
 from pathlib import Path
 
-from companion import course, lab, progress, workspace
+from companion import lab
 from companion.cli import Commands
-from companion.errors import CompanionError
+from companion.course import catalogue, progress, workspace
+from companion.render.errors import CompanionError
 
 
 def register(commands: Commands) -> None:
@@ -33,14 +34,14 @@ def start(args: Namespace) -> int:
     print(*workspace.update(folder), f"Your workspace is {folder}", sep="\n", flush=True)
     if args.no_launch:
         return 0
-    chapter, _ = _next_up(folder) or (course.chapters()[0], "")
+    chapter, _ = _next_up(folder) or (catalogue.chapters()[0], "")
     return lab.launch(folder, f"notebooks/{chapter.name}.ipynb")
 
 
 def status(args: Namespace) -> None:
     folder = _existing(args)
     passed = total = 0
-    for chapter in course.chapters():
+    for chapter in catalogue.chapters():
         outcomes = {exercise: _outcome(folder, exercise) for exercise in chapter.exercise_ids}
         done = list(outcomes.values()).count("passed")
         failing = [
@@ -57,7 +58,7 @@ def status(args: Namespace) -> None:
 
 
 def reset(args: Namespace) -> None:
-    chapter = course.find_chapter(args.chapter)
+    chapter = catalogue.find_chapter(args.chapter)
     backup = workspace.reset(_existing(args), chapter)
     print(f"{chapter.name} is as new. Your notebooks and results are in {backup}")
     print("If a notebook is open, choose File > Reload Notebook from Disk.")
@@ -94,6 +95,6 @@ def _outcome(folder: Path, exercise: str) -> str:
     return result.outcome if result else "unattempted"
 
 
-def _next_up(folder: Path) -> tuple[course.Chapter, str] | None:
-    pairs = ((chapter, id) for chapter in course.chapters() for id in chapter.exercise_ids)
+def _next_up(folder: Path) -> tuple[catalogue.Chapter, str] | None:
+    pairs = ((chapter, id) for chapter in catalogue.chapters() for id in chapter.exercise_ids)
     return next(((chapter, id) for chapter, id in pairs if _outcome(folder, id) != "passed"), None)

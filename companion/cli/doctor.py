@@ -3,8 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
-from companion import workspace
 from companion.cli import Commands
+from companion.course import workspace
 
 
 def register(commands: Commands) -> None:
@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
 
 
 def doctor(args: Namespace) -> int:
-    from companion.doctor import examine
+    from companion.course.doctor import examine
 
     findings = examine(workspace.chosen(args.folder))
     for heading, faults in findings.items():

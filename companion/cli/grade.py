@@ -5,9 +5,9 @@ import signal
 from argparse import Namespace
 from pathlib import Path
 
-from companion import course
 from companion.cli import Commands
-from companion.errors import CompanionError
+from companion.course import catalogue
+from companion.render.errors import CompanionError
 
 _REPORTS = ("json", "csv", "html")
 
@@ -65,13 +65,13 @@ def grade(args: Namespace) -> int:
     return 0 if all(result.outcome == "passed" for result in results) else 1
 
 
-def _chapters(args: Namespace) -> list[course.Chapter]:
+def _chapters(args: Namespace) -> list[catalogue.Chapter]:
     if args.chapters is None:
-        return course.chapters()
+        return catalogue.chapters()
     names = [name.strip() for name in args.chapters.split(",")]
     if not all(names):
         raise CompanionError("--chapters takes chapters with commas between them, such as 01,04.")
-    return list(dict.fromkeys(map(course.find_chapter, names)))
+    return list(dict.fromkeys(map(catalogue.find_chapter, names)))
 
 
 def _files(args: Namespace) -> dict[str, Path]:

@@ -11,7 +11,7 @@ from agents.testing import ModelCall
 from agents.tracing.model_tracing import get_model_tracing_impl
 
 from companion.reading.visits import Landmark, Raised, Site
-from companion.views.describe import describe_item
+from companion.render.values import text_of
 
 Party = Literal["You", "Runner", "Model", "Your code"]
 _GUARDRAILS = {
@@ -166,7 +166,9 @@ def _input(given: Any) -> str:
 def _output_item(item: Any) -> str:
     if item.type == "function_call":
         return f"call {item.name}"
-    return describe_item(item.model_dump(warnings=False)).removeprefix("assistant: ")
+    if item.type == "message":
+        return text_of(item.model_dump(warnings=False)["content"])
+    return f"{item.type} item"
 
 
 def _tool_result(name: str, call: Landmark) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from companion import sdk_version
+from companion.reading import sdk_version
 from companion.reading.highlight import highlighted
 from companion.reading.symbols import SourceNotFound, Symbol, find
 from companion.render import RULE, TINT, View

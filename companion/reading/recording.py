@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from companion.errors import CompanionError, did_you_mean
 from companion.reading.events import Event, events_of
 from companion.reading.excerpt import Excerpt, window
 from companion.reading.symbols import Address, Symbol, find
 from companion.reading.tracer import FIELDS, Log, logging_to
+from companion.render.errors import CompanionError, did_you_mean
 
 
 class Recording:

@@ -11,7 +11,7 @@ from typing import Any, get_origin
 
 import agents
 
-from companion.errors import CompanionError, did_you_mean
+from companion.render.errors import CompanionError, did_you_mean
 
 SDK_FOLDER = Path(agents.__file__).parent
 

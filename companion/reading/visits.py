@@ -16,7 +16,7 @@ LANDMARKS = {
     "run_single_turn": "turn",
     "run_single_turn_streamed": "turn",
     # These two are called once for each attempt, and close over everything that the model is sent.
-    "get_new_response.<locals>.<lambda>": "request",
+    "get_new_response.<locals>.get_model_response": "request",
     "run_single_turn_streamed.<locals>.get_model_stream": "request",
     "process_model_response": "reply",
     "_invoke_function_tool_with_metadata": "tool",

@@ -10,7 +10,7 @@ from typing import Any
 from markupsafe import Markup
 
 from companion.render import RULE, TINT, View
-from companion.text import clipped
+from companion.render.text import clipped
 
 _MOST_LINES, _LONGEST_LINE = 300, 200
 _HEADER = ("  Pydantic's schema (- removed)", "  What the SDK sends (+ added)")

@@ -11,11 +11,11 @@ from agents import Agent, AgentOutputSchema, AgentOutputSchemaBase
 from agents.run_internal.turn_preparation import get_output_schema
 from pydantic import TypeAdapter
 
+from companion.render.values import describe
 from companion.schema import limits, locate
 from companion.schema.comparison import Comparison
 from companion.schema.nodes import Node, is_a, target
 from companion.schema.report import LABELS, Problem, Report
-from companion.views.describe import describe
 
 
 def explain_schema(output_type: Any) -> Report:

@@ -11,11 +11,11 @@ from typing import Annotated, Any, ForwardRef, Literal, get_args, get_origin, ge
 from pydantic import BaseModel, RootModel, TypeAdapter
 from typing_extensions import is_typeddict
 
+from companion.render.values import describe
 from companion.schema.limits import FLATTEN, endless
 from companion.schema.nodes import Node, children, joined, target
 from companion.schema.report import Problem
 from companion.schema.rules import faults, unconverted
-from companion.views.describe import describe
 
 # Thirty models that each use the next one twice have a billion paths between them.
 MOST_ROUTES = 10

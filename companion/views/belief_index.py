@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from companion.beliefs import Belief, Place, beliefs, places
+from companion.course.beliefs import Belief, Place, beliefs, places
 from companion.render import RULE, Folded, Note, Stack, View
 
 

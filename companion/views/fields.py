@@ -6,9 +6,9 @@ from typing import Any
 
 from agents import Agent, AgentBase
 
-from companion.errors import CompanionError
 from companion.render import Composed, Table, View
-from companion.views.describe import describe
+from companion.render.errors import CompanionError
+from companion.render.values import describe
 
 
 @dataclass(frozen=True)

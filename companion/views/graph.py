@@ -8,9 +8,9 @@ from agents import Agent, InputGuardrail, OutputGuardrail, RunConfig
 from companion.auditing.findings import Finding, listed
 from companion.auditing.report import apply_rules
 from companion.auditing.walk import Node, Offer, entries, one_for_each_agent, walk
-from companion.errors import CompanionError
 from companion.render import Diagram, flowchart_text
-from companion.views.describe import describe
+from companion.render.errors import CompanionError
+from companion.render.values import describe
 
 # Past these, Mermaid by default refuses to draw.
 _MOST_ARROWS = 500

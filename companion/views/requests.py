@@ -8,9 +8,10 @@ from typing import Any
 
 from agents.testing import ModelCall, ScriptedModel
 
-from companion.errors import CompanionError
 from companion.render import Composed, Note, Stack, Table, View
-from companion.views.describe import describe_item, given_settings
+from companion.render.errors import CompanionError
+from companion.render.values import given_settings
+from companion.views.describe import describe_item
 
 _LONGEST_ENTRY = 600
 

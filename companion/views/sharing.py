@@ -8,10 +8,10 @@ from typing import Any, get_origin
 
 from agents import Agent, ModelSettings
 
-from companion.errors import CompanionError
 from companion.render import Diagram, flowchart_text
-from companion.text import clipped
-from companion.views.describe import describe, given_settings
+from companion.render.errors import CompanionError
+from companion.render.text import clipped
+from companion.render.values import describe, given_settings
 
 _MOST_NAMES, _LONGEST_NAME = 6, 40
 

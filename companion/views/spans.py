@@ -10,8 +10,8 @@ from typing import Any
 from agents import Span
 from markupsafe import Markup
 
-from companion.errors import CompanionError
 from companion.render import RULE, TINT, Note, Stack, Table, View
+from companion.render.errors import CompanionError
 
 _MOST_SPANS = 2000
 _HEADER = ("span", "start, ms", "took, ms", "when", "notes")

@@ -5,7 +5,7 @@ import textwrap
 from companion.reading.events import Event
 from companion.reading.recording import Recording, recorded_events
 from companion.render import Diagram, mermaid_text
-from companion.text import one_line
+from companion.render.text import one_line
 
 _MOST_EVENTS = 200
 # Four lanes, however many agents and tools there are, so that the picture fits a notebook's width.

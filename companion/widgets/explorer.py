@@ -7,9 +7,9 @@ from typing import Any
 import ipywidgets
 from IPython.core.formatters import DisplayFormatter
 
-from companion.checking.deadline import Overdue, Raised, run_within
-from companion.checking.offline import offline
 from companion.render import Diagram, Note, View
+from companion.running.deadline import Overdue, Raised, run_within
+from companion.running.offline import offline
 
 Shown = View | Diagram | Sequence[View | Diagram]
 _SECONDS = 10

@@ -13,7 +13,7 @@ from companion.reading.recording import Recording, watch
 from companion.reading.symbols import find
 from companion.reading.tracer import FIELDS
 from companion.render import Folded, Note, Stack, Table, View
-from companion.views.describe import describe
+from companion.render.values import describe
 from companion.views.fields import declared_in
 from companion.widgets.explorer import Explorer
 

@@ -7,8 +7,8 @@ import ipywidgets
 from agents import Agent, RunConfig, Runner
 from agents.testing import ModelCall, ModelStep, ScriptedModel
 
-from companion.errors import CompanionError
 from companion.render import Table, View
+from companion.render.errors import CompanionError
 from companion.widgets.explorer import Explorer
 
 

@@ -7,7 +7,7 @@ import ipywidgets
 from companion.reading.events import Event
 from companion.reading.recording import Recording, recorded_events
 from companion.render import Note, Stack, View
-from companion.text import one_line
+from companion.render.text import one_line
 from companion.views.requests import show_requests
 from companion.views.timeline import label, route
 from companion.widgets.explorer import Explorer

@@ -10,8 +10,8 @@ import pytest
 from jupyterlab_driver import Lab, free_port, new_page, wait_for
 from playwright.sync_api import expect
 
-from companion import course
 from companion.classroom.room import read_room
+from companion.course import catalogue
 
 PASSWORD = "a password for the test"
 # A test makes no system accounts, so it replaces the parts of the configuration that need them.
@@ -40,7 +40,7 @@ def hub(tmp_path):
     (tmp_path / "class").mkdir()
     (tmp_path / "jupyterhub_config.py").write_text(
         WITHOUT_ACCOUNTS.format(
-            shipped=str(course.ROOT / "hub/jupyterhub_config.py"),
+            shipped=str(catalogue.ROOT / "hub/jupyterhub_config.py"),
             password=PASSWORD,
             homes=str(tmp_path / "homes/{username}"),
             ports=ports,

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import nbformat
 from playwright.sync_api import expect
 
-from companion import course
-from companion.beliefs import places
+from companion.course import catalogue
+from companion.course.beliefs import places
 
 NAMES = [
     "订单助手",
@@ -59,7 +59,8 @@ READ_LABELS = """svg => {
 RECORDER = """
 from agents import Agent, Runner, function_tool, set_tracing_disabled
 from agents.testing import ScriptedModel, assistant_message, function_call
-from companion import show_timeline, watch
+from companion import show_timeline
+from companion import watch
 
 set_tracing_disabled(True)
 
@@ -112,7 +113,7 @@ def test_a_timeline_draws_hostile_names_as_text(lab):
 
 
 def test_a_saved_waterfall_keeps_its_bars_when_the_notebook_is_not_trusted(lab):
-    lesson = nbformat.read(course.ROOT / "notebooks" / "10_tracing_and_metrics.ipynb", 4)
+    lesson = nbformat.read(catalogue.ROOT / "notebooks" / "10_tracing_and_metrics.ipynb", 4)
     lesson.cells = [cell for cell in lesson.cells if cell.id == "waterfall"]
     nbformat.write(lesson, lab.workspace / "waterfall.ipynb")
     lab.open("waterfall.ipynb")

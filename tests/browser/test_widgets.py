@@ -2,12 +2,13 @@
 
 from playwright.sync_api import expect
 
-from companion import progress
+from companion.course import progress
 
 DESK = """
-from companion import chat, fences
+from companion import chat
+from companion.course import fences
 from companion.authoring.rehearse import solutions_of
-from companion.course import chapter_of
+from companion.course.catalogue import chapter_of
 
 for cell in solutions_of(chapter_of("desk-opening-day")).cells:
     if cell.cell_type == "code" and not cell.id.endswith(("-check", "-chat", "real")):
@@ -19,7 +20,8 @@ chat(Desk)
 RECORDED = """
 from agents import Agent, Runner, function_tool, set_tracing_disabled
 from agents.testing import ScriptedModel, assistant_message, function_call
-from companion import explore_run, watch
+from companion import explore_run
+from companion import watch
 
 set_tracing_disabled(True)
 tool = function_tool(lambda: "<b>shipped</b>", name_override="find")

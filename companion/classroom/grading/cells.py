@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from companion.errors import CompanionError
+from companion.render.errors import CompanionError
 
 MOST_MEGABYTES = 20
 MOST_CELLS = 1000

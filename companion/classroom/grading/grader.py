@@ -21,8 +21,8 @@ from companion.classroom.grading.marking import mark
 from companion.classroom.grading.plan import plan
 from companion.classroom.grading.results import Result
 from companion.classroom.grading.supervisor import Conditions, Supervisor
-from companion.course import Chapter
-from companion.text import printable
+from companion.course.catalogue import Chapter
+from companion.render.text import printable
 
 MOST_FILES = 500
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from companion import course
 from companion.checking.outcomes import Outcome
 from companion.classroom.grading.cells import Cell, Unreadable, code_of, course_cells, read_cells
-from companion.course import Chapter
-from companion.errors import CompanionError
+from companion.course import catalogue
+from companion.course.catalogue import Chapter
+from companion.render.errors import CompanionError
 
 MISSING = "is missing."
 # A browser or a mail program may add a second ending.
@@ -145,7 +145,7 @@ def _course_marks() -> dict[tuple[Chapter, bool], set[str]]:
     """What each of the course's notebooks has that no other has, by chapter and is-a-lesson."""
     marks = {
         (chapter, path == chapter.lesson): _marks(course_cells(path))
-        for chapter in course.chapters()
+        for chapter in catalogue.chapters()
         for path in (chapter.exercises, chapter.lesson)
     }
     uses = Counter(mark for each in marks.values() for mark in each)
@@ -154,4 +154,4 @@ def _course_marks() -> dict[tuple[Chapter, bool], set[str]]:
 
 def _named_in(path: Path) -> Chapter | None:
     name = path.name.lower().replace(" ", "_").replace("-", "_")
-    return next((chapter for chapter in course.chapters() if chapter.name in name), None)
+    return next((chapter for chapter in catalogue.chapters() if chapter.name in name), None)

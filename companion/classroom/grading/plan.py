@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from companion.classroom.grading.cells import Cell, course_cells
-from companion.course import Chapter
+from companion.course.catalogue import Chapter
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from typing import Any, NoReturn
 from companion.checking import notebook
 from companion.checking.blame import own_lines
 from companion.checking.judge import judge
-from companion.checking.offline import Blocked, offline
 from companion.checking.outcomes import Verdict
 from companion.checking.registry import lookup
 from companion.classroom.grading.shell import Shell
 from companion.classroom.grading.worker import FLOOD
+from companion.running.offline import Blocked, offline
 
 _FLOOD_CHARACTERS = 100_000
 _LONGEST_TEXT = 2000

@@ -17,7 +17,7 @@ import psutil
 
 from companion.checking.outcomes import STUCK, Outcome, Verdict
 from companion.classroom.grading import isolation, worker
-from companion.errors import CompanionError
+from companion.render.errors import CompanionError
 
 MOST_MEGABYTES = 1024
 _START_SECONDS = 300
@@ -110,7 +110,7 @@ class Supervisor:
                 got = f"no result after {seconds:g} seconds"
                 if flooded:
                     raise Lost("timed_out", f"a flood of output, and {got}", worker.FLOOD)
-                raise Lost("timed_out", got, STUCK)
+                raise Lost("timed_out", got, str(STUCK))
         raise CancelledError
 
     def _read(self) -> Any:

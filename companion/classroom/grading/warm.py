@@ -12,10 +12,10 @@ def _warm() -> None:
     from agents import Agent, function_tool
 
     from companion.checking import kit
-    from companion.checking.offline import offline
     from companion.classroom.grading import session  # noqa: F401
     from companion.reading.recording import watch
     from companion.reading.symbols import SourceNotFound
+    from companion.running.offline import offline
 
     @function_tool
     async def echo(text: str) -> str:

@@ -1,0 +1,1 @@
+"""A folder for each chapter: its checkers, its widget and its data."""

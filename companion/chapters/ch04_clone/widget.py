@@ -1,0 +1,98 @@
+"""Choose how to clone an agent and what to change next, and see whose requests change."""
+
+import copy
+from typing import Any
+
+import ipywidgets
+from agents import Agent, ModelSettings, RunConfig, Runner, function_tool
+
+from companion.checking.kit import Provider, offered
+from companion.render import Code, Note, Table
+from companion.render.values import given_settings
+from companion.views.sharing import show_sharing
+from companion.widgets.explorer import Explorer, Shown
+
+_NOT_PASSED = "(not passed)"
+# Each choice is a piece of the program that the widget both shows and runs.
+_CHOICES = {
+    "clerk_settings": ("Clerk's settings", ["ModelSettings(temperature=0.2)", _NOT_PASSED]),
+    "tools": (
+        "Clone's tools",
+        [_NOT_PASSED, "clerk.tools", "[*clerk.tools]", "[copy.copy(t) for t in clerk.tools]"],
+    ),
+    "model_settings": (
+        "Clone's settings",
+        [
+            _NOT_PASSED,
+            "ModelSettings(max_tokens=300)",
+            "clerk.model_settings.resolve({'max_tokens': 300})",
+        ],
+    ),
+    "model": ("Clone's model", [_NOT_PASSED, "'gpt-4.1'"]),
+    "change": (
+        "Then",
+        [
+            "manager.tools.append(refund)",
+            "manager.tools += [refund]",
+            "manager.tools = manager.tools + [refund]",
+            "manager.tools[0].is_enabled = False",
+            "manager.model_settings.temperature = 0.9",
+            "manager.handoffs.append(Agent(name='Technical'))",
+            "clerk.tools.clear()",
+        ],
+    ),
+}
+
+
+def explore_clone() -> Explorer:
+    controls = {
+        name: ipywidgets.Dropdown(options=options, description=label, layout={"width": "420px"})
+        for name, (label, options) in _CHOICES.items()
+    }
+    return Explorer("Clone playground", controls, _view)
+
+
+async def _view(clerk_settings: str, change: str, **overrides: str) -> Shown:
+    own = _arguments(model_settings=clerk_settings)
+    program = (
+        f"clerk = Agent(name='Clerk', model='gpt-5.4-mini', tools=[look_up_order]{own})\n"
+        "trainee = clerk.clone(name='Trainee')\n"
+        f"manager = clerk.clone(name='Manager'{_arguments(**overrides)})"
+    )
+    names = _fresh_names()
+    exec(program, names)
+    agents = [names[name] for name in ("manager", "clerk", "trainee")]
+    before = [await _request(agent) for agent in agents]
+    exec(change, names)
+    after = [await _request(agent) for agent in agents]
+    rows = [
+        (agent.name, then, "the same" if now == then else now)
+        for agent, then, now in zip(agents, before, after, strict=True)
+    ]
+    changed = [number for number in range(len(agents)) if before[number] != after[number]]
+    return [
+        Code(f"{program}\n{change}"),
+        Note(f"The last line changed: {', '.join(agents[n].name for n in changed)}", strong=True),
+        Table(("agent", "its request before", "and after"), rows, frozenset(changed)),
+        show_sharing(names["clerk"], names["manager"]),
+    ]
+
+
+def _arguments(**chosen: str) -> str:
+    return "".join(f", {name}={code}" for name, code in chosen.items() if code != _NOT_PASSED)
+
+
+def _fresh_names() -> dict[str, Any]:
+    """New tools each time, because one of the changes is made to a tool."""
+    tools = {
+        name: function_tool(lambda: "", name_override=name) for name in ("look_up_order", "refund")
+    }
+    return {"Agent": Agent, "ModelSettings": ModelSettings, "copy": copy, **tools}
+
+
+async def _request(agent: Agent[Any]) -> str:
+    provider = Provider("Hello.")
+    await Runner.run(agent, "Hi", run_config=RunConfig(model_provider=provider))
+    call = provider.model.calls[0]
+    settings = given_settings(call.model_settings)
+    return f"tools: {', '.join(offered(call)) or 'none'}\nsettings: {', '.join(settings) or 'none'}"

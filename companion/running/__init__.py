@@ -1,0 +1,1 @@
+"""Run someone's code offline and to a deadline, for a check or a widget."""
