@@ -1,6 +1,7 @@
 """What `companion` exports. Editors read this file, and so does the lazy import."""
 
 from .auditing import audit as audit
+from .chapters.ch00_start_here.widget import talk_to as talk_to
 from .chapters.ch04_clone.widget import explore_clone as explore_clone
 from .chapters.ch07_guardrails.widget import explore_guardrails as explore_guardrails
 from .chapters.ch14_support_desk.widget import chat as chat

@@ -10,7 +10,7 @@ from weakref import finalize
 import ipywidgets
 from openai import APIError
 
-from companion.chapters.ch14_support_desk.desk_script import rule_based_model
+from companion.chapters.stand_in import rule_based_model
 from companion.checking.registry import function_of
 from companion.course import live
 from companion.desk_trial import MakeDesk, Recorder, ledger, recording, scratch_folder

@@ -3,6 +3,7 @@
 It does what the customer says, so whatever is refused is refused by the desk's own code.
 """
 
+import json
 import re
 from typing import Any
 
@@ -23,19 +24,28 @@ def rule_based_model() -> ScriptedModel:
 def _step(call: ModelCall) -> list[Any]:
     newest = max(index for index, item in enumerate(call.input) if item.get("role") == "user")
     message, since = str(call.input[newest]["content"]), call.input[newest + 1 :]
+    if re.search(r"\bwhere is it\b", message, re.IGNORECASE):
+        asked = " ".join(str(item["content"]) for item in call.input if item.get("role") == "user")
+        message = " ".join([message, *re.findall(r"(?i)\bA-\d+", asked)[-1:]])
     plan = _plan(message)
     if isinstance(plan, str):
-        return [assistant_message(plan)]
+        return _say(call, plan)
     agent, (tool, arguments) = plan
     called = [item["name"] for item in since if item.get("type") == "function_call"]
     route = transfer(agent)[0]
     if tool in called:
-        return [assistant_message(f"{tool} says: {since[-1].get('output')}")]
+        return _say(call, f"{tool} says: {since[-1].get('output')}")
     if tool in (each.name for each in call.tools):
         return [tool_call(tool, arguments)]
     if route in (each.tool_name for each in call.handoffs) and route not in called:
         return [tool_call(route, {})]
-    return [assistant_message(f"My rules want {agent}'s tool {tool}, and it is not on offer.")]
+    return _say(call, f"My rules want {agent}'s tool {tool}, and it is not on offer.", stuck=True)
+
+
+def _say(call: ModelCall, text: str, *, stuck: bool = False) -> list[Any]:
+    """Plain text, or chapter 00's `Reply` for an agent with an output type."""
+    typed = call.output_schema and not call.output_schema.is_plain_text()
+    return [assistant_message(json.dumps({"text": text, "needs_person": stuck}) if typed else text)]
 
 
 def _plan(message: str) -> tuple[str, Call] | str:
