@@ -28,10 +28,15 @@ def own_lines(stack: Iterable[FrameSummary]) -> str:
     return "\n".join(list(lines)[-3:])
 
 
+def in_brief(error: BaseException) -> str:
+    text = error.msg if isinstance(error, SyntaxError) else str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {one_line(text or '', 160)}".removesuffix(": ")
+
+
 def crash_key(error: BaseException) -> str:
     """The same for one slip wherever it is made: `result.output` is "AttributeError:output"."""
-    if isinstance(error, AttributeError | NameError | ImportError):
-        subject = error.name or ""
+    if isinstance(error, AttributeError | NameError) and error.name:
+        subject = error.name
     elif isinstance(error, SyntaxError):
         return "SyntaxError"
     elif isinstance(error, KeyError):

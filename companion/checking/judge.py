@@ -9,7 +9,7 @@ from agents.testing import UnexpectedModelCall
 from openai import OpenAIError
 
 from companion.checking import kit
-from companion.checking.blame import crash_key, own_lines
+from companion.checking.blame import crash_key, in_brief, own_lines
 from companion.checking.console import contained
 from companion.checking.outcomes import STUCK, Verdict, Wrong, failure
 from companion.checking.registry import Exercise, lookup
@@ -22,7 +22,7 @@ _NOT_STARTED = Hint(
     "not-started", "Write your answer in the cell above, run that cell, then run this check again."
 )
 _BLANK = Hint(
-    "not-started",
+    "blanks-left",
     "Replace each `...`. Write your answer in the cell above, run that cell, then run this check "
     "again.",
 )
@@ -32,7 +32,7 @@ _REAL_MODEL = Hint(
     "sent. Use a ScriptedModel, or the model or run config that the task hands you.",
 )
 _UNSTOPPED = Hint(
-    "stuck",
+    "unstoppable",
     "Look for a loop with no way out, a long sleep, or an await that never ends. It could not be "
     "stopped: restart the kernel if things turn slow.",
 )
@@ -99,7 +99,9 @@ def _explain(error: BaseException) -> Verdict:
     else:
         advice = tr("{error} was raised while your answer was being used.", error=name)
     details = ((tr("Got"), got), (tr("Where"), where))
-    return Verdict("", "crashed", advice, details, mistake=crash_key(chain[-1]))
+    return Verdict(
+        "", "crashed", advice, details, mistake=crash_key(chain[-1]), error=in_brief(chain[-1])
+    )
 
 
 def _where(error: BaseException) -> str:

@@ -35,6 +35,13 @@ class Verdict:
     """The start of what the answer printed while it was checked."""
     mistake: str = ""
     """A key that is the same for everyone who went wrong in this way, in any language."""
+    error: str = ""
+    """After a crash, the exception in one line."""
+
+    @property
+    def summary(self) -> str:
+        """One line that tells this mistake from the exercise's others."""
+        return self.error or self.advice
 
     @property
     def message(self) -> str:
