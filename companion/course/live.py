@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from companion.render.errors import CompanionError
+from companion.running import shell
 
 if TYPE_CHECKING:
     import httpx2
@@ -34,6 +35,7 @@ def fault(environ: Mapping[str, str]) -> str | None:
     return None
 
 
+@shell.restored()
 def real_model() -> "Model | None":
     """The model that the environment names or, after saying how to turn one on, None."""
     if not is_on():

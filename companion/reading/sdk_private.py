@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agents import Agent, FunctionTool, Handoff, RunConfig, UserError, _tool_identity
+from agents import Agent, FunctionTool, Handoff, RunConfig, UserError, _debug, _tool_identity
 
 
 def handoff_target(route: Handoff[Any, Any]) -> Agent[Any] | None:
@@ -40,3 +40,8 @@ def ambiguity(tools: Sequence[object]) -> str | None:
     except UserError as error:
         return str(error)
     return None
+
+
+def redact_by_default() -> None:
+    """Undo the `OPENAI_AGENTS_DONT_LOG_*` variables, which the SDK read when it was imported."""
+    _debug.DONT_LOG_MODEL_DATA = _debug.DONT_LOG_TOOL_DATA = True

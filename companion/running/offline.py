@@ -9,8 +9,11 @@ from typing import Any, NoReturn
 from unittest.mock import patch
 
 import httpx2
-from agents.tracing import get_trace_provider, set_trace_provider
+from agents.tracing import setup
 from agents.tracing.provider import DefaultTraceProvider
+
+from companion.render.messages import tr
+from companion.running import shell
 
 _attempts: ContextVar[list[str] | None] = ContextVar("attempts", default=None)
 
@@ -25,23 +28,23 @@ def offline() -> Iterator[list[str]]:
     _listen_for_sockets()
     attempts: list[str] = []
     token = _attempts.set(attempts)
-    provider = get_trace_provider()
-    set_trace_provider(DefaultTraceProvider())
     try:
-        # The OpenAI client may already hold an open connection, which no socket event would reveal.
         with (
+            shell.changed(shell.neutral()),
+            # `get_trace_provider` would build the uploader, and its HTTP client, just to be asked.
+            patch.object(setup, "GLOBAL_TRACE_PROVIDER", DefaultTraceProvider()),
+            # A client may already hold an open connection, which no socket event would reveal.
             _refusing(httpx2.AsyncHTTPTransport, "handle_async_request"),
             _refusing(httpx2.HTTPTransport, "handle_request"),
         ):
             yield attempts
     finally:
-        set_trace_provider(provider)
         _attempts.reset(token)
 
 
 def _refuse(attempts: list[str], host: object) -> NoReturn:
     attempts.append(str(host))
-    raise Blocked(f"Checks run offline, so nothing was sent to {host}.")
+    raise Blocked(tr("Checks run offline, so nothing was sent to {host}.", host=host))
 
 
 def _refusing(transport: type, method: str) -> Any:
