@@ -1,26 +1,34 @@
 """Tell what happened in the watched runs, in order, from the landmarks that they passed."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from enum import Enum, auto
 
 from agents import RunState
 from agents.testing import ModelCall
 from agents.tracing.model_tracing import get_model_tracing_impl
 
+from companion.reading import wording
+from companion.reading.landmarks import LANDMARKS, SdkMoved, verify
 from companion.reading.visits import Landmark, Raised, Site
-from companion.render.values import text_of
+from companion.render.messages import tr
 
-Party = Literal["You", "Runner", "Model", "Your code"]
-_GUARDRAILS = {
-    "InputGuardrail.run": "input guardrail",
-    "OutputGuardrail.run": "output guardrail",
-    "ToolInputGuardrail.run": "tool input guardrail",
-    "ToolOutputGuardrail.run": "tool output guardrail",
-}
-_VERDICTS = {"allow": "passed", "reject_content": "rejected", "raise_exception": "tripped"}
+
+class Party(Enum):
+    """Who sends or receives an event. `str` gives the name in the reader's language."""
+
+    YOU = auto()
+    RUNNER = auto()
+    MODEL = auto()
+    CODE = auto()
+
+    def __str__(self) -> str:
+        names = tr("You"), tr("Runner"), tr("Model"), tr("Your code")
+        return dict(zip(Party, names, strict=True))[self]
+
+
+YOU, RUNNER, MODEL, CODE = Party
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,15 @@ _Told = tuple[int, Party, Party, str, Site]
 
 
 def events_of(landmarks: Sequence[Landmark], raised: Raised) -> list[Event]:
+    """Raises SdkMoved if the SDK no longer has the shape that the events are read from."""
+    verify()
+    try:
+        return _events_of(landmarks, raised)
+    except (AttributeError, KeyError) as error:
+        raise SdkMoved([repr(error)]) from error
+
+
+def _events_of(landmarks: Sequence[Landmark], raised: Raised) -> list[Event]:
     parts: dict[Landmark, list[Landmark]] = {each: [] for each in landmarks if each.role == "run"}
     for each in landmarks:
         if each.role != "run" and (run := each.within("run")) in parts:
@@ -58,12 +75,13 @@ class _Run:
     ) -> None:
         self._run, self._inside, self._consumer, self._raised = run, inside, consumer, raised
         self._stream = run.arguments.get("streamed_result")
-        self._caller: Party = "Your code" if run.within("run") else "You"
+        self._caller = CODE if run.within("run") else YOU
         turns = (each for each in inside if each.role == "turn")
         self._turns: dict[Landmark | None, int] = {each: n for n, each in enumerate(turns, 1)}
         self._attempts = Counter[int]()
 
     def events(self, number: int) -> Iterator[tuple[int, Event]]:
+        self._expect_every_part()
         told = [self._start(), *(t for each in self._inside for t in self._tell(each)), self._end()]
         requests = {each.began: each for each in self._inside if each.role == "request"}
         turn, request = 0, None
@@ -72,52 +90,63 @@ class _Run:
                 turn, request = self._turns[sent.within("turn")], self._request(sent)
             yield tick, Event(number, sender, receiver, text, site, turn, request)
 
-    def _start(self) -> _Told:
+    def _expect_every_part(self) -> None:
+        """A landmark can still be defined, and no longer be on the way to the model."""
+        seen, result = {each.role for each in self._inside}, self._stream or self._run.result
+        replies = [each for each in self._inside if each.role == "reply"]
+        needed = {"request"} if any(self._is_fresh(each) for each in replies) else set()
+        answered = self._run.ended and result and result.final_output is not None
+        if answered and not self._resumed and "handler" not in seen:
+            needed = {"turn", "request", "reply", "decision"}
+        if missing := needed - seen:
+            raise SdkMoved([name for name, mark in LANDMARKS.items() if mark.role in missing])
+
+    def _is_fresh(self, reply: Landmark) -> bool:
+        """A resumed run reads its last reply again, inside a decision."""
+        return reply.within("turn", "decision") in self._turns
+
+    @property
+    def _resumed(self) -> bool:
         given = self._run.arguments
-        state = given.get("run_state") if given.get("is_resumed_state") else given.get("input")
-        name = getattr(given["starting_agent"], "name", "something that is not an agent")
-        said = given.get("input", given.get("starting_input"))
-        text = "resume" if isinstance(state, RunState) else f"run {name}: {_input(said)}"
-        streamed = "streamed " if self._stream else ""
-        return self._run.began, self._caller, "Runner", streamed + text, self._run.called_at
+        return bool(given.get("is_resumed_state")) or isinstance(given.get("input"), RunState)
+
+    def _start(self) -> _Told:
+        given, streamed = self._run.arguments, bool(self._stream)
+        if self._resumed:
+            text = tr("streamed resume") if streamed else tr("resume")
+        else:
+            said = given["starting_input" if streamed else "input"]
+            text = wording.start(given["starting_agent"], said, streamed)
+        return self._run.began, self._caller, RUNNER, text, self._run.called_at
 
     def _tell(self, call: Landmark) -> Iterator[_Told]:
         given = call.arguments
         match call.role:
             # An attempt raises when a tripwire has stopped it before anything was sent.
             case "request" if call.error is None:
-                yield call.began, "Runner", "Model", self._asked(call), call.site
-            case "reply" if call.within("turn", "decision") in self._turns:
-                said = "; ".join(map(_output_item, given["response"].output))
-                yield call.began, "Model", "Runner", said or "an empty reply", call.called_at
-            case "tool":
-                name = given["function_tool"].name
-                asked = f"{name}({given['arguments']})"
-                yield call.began, "Runner", "Your code", asked, call.called_at
+                yield call.began, RUNNER, MODEL, self._asked(call), call.site
+            case "reply" if self._is_fresh(call):
+                yield call.began, MODEL, RUNNER, wording.reply(given["response"]), call.called_at
+            case "tool" | "action":
+                name, arguments = wording.tool_call(call)
+                yield call.began, RUNNER, CODE, f"{name}({arguments})", call.called_at
                 if call.ended:
-                    yield call.ended, "Your code", "Runner", _tool_result(name, call), call.site
+                    yield call.ended, CODE, RUNNER, wording.tool_result(name, call), call.site
             case "guardrail":
-                name = given["self"].get_name()
-                asked = f"{_GUARDRAILS[call.site.address[1]]} {name}"
-                yield call.began, "Runner", "Your code", asked, call.called_at
+                yield call.began, RUNNER, CODE, wording.guardrail(call), call.called_at
                 if call.ended:
-                    verdict = f"{name} {_verdict(call)}"
-                    yield call.ended, "Your code", "Runner", verdict, call.called_at
+                    yield call.ended, CODE, RUNNER, wording.verdict(call), call.called_at
             case "decision" if call.result:
-                yield call.ended, "Runner", "Runner", _next_step(call.result.next_step), call.site
+                yield call.ended, RUNNER, RUNNER, wording.step(call.result.next_step), call.site
             case "handler" if call.ended and call.error is None:
-                output = f"handler gave {_text(call.result.final_output)}" if call.result else ""
-                text = f"{given['error_kind']}: {output or 'not handled'}"
-                yield call.ended, "Runner", "Runner", text, call.called_at
+                yield call.ended, RUNNER, RUNNER, wording.handled(call), call.called_at
 
     def _asked(self, call: Landmark) -> str:
         turn = call.within("turn")
         assert turn
-        number, size = self._turns[turn], len(call.arguments["input"])
+        number, name = self._turns[turn], turn.arguments["bindings"].public_agent.name
         self._attempts[number] += 1
-        again = f", attempt {self._attempts[number]}" if self._attempts[number] > 1 else ""
-        name = turn.arguments["bindings"].public_agent.name
-        return f"turn {number}{again}, {name}: {size} item{'' if size == 1 else 's'}"
+        return wording.request(number, self._attempts[number], name, len(call.arguments["input"]))
 
     def _request(self, call: Landmark) -> ModelCall:
         given, config = call.arguments, call.arguments["run_config"]
@@ -143,63 +172,11 @@ class _Run:
         ends = [each for each in (self._consumer, run) if each and each.ended]
         if not ends:
             last = max(max(each.began, each.ended) for each in [run, *self._inside])
-            return last, "Runner", "Runner", "still running when the watch ended", run.site
+            return last, RUNNER, RUNNER, tr("still running when the watch ended"), run.site
         tick = max(each.ended for each in ends)
         if errors := [each.error for each in ends if each.error is not None]:
             site = self._raised[id(errors[0])][1]
-            return tick, "Runner", self._caller, _failure(errors[0]), site
+            return tick, RUNNER, self._caller, wording.failure(errors[0]), site
         result = self._stream or run.result
         sites = [run.site, *(each.called_at for each in self._inside if each.role == "finish")]
-        if result.interruptions:
-            text = "paused, waiting for approval"
-        elif result.final_output is None:
-            text = "ended with no final output"
-        else:
-            text = f"final output: {_text(result.final_output)}"
-        return tick, "Runner", self._caller, text, sites[-1]
-
-
-def _input(given: Any) -> str:
-    return f"a list of {len(given)}" if isinstance(given, list) else _text(given)
-
-
-def _output_item(item: Any) -> str:
-    if item.type == "function_call":
-        return f"call {item.name}"
-    if item.type == "message":
-        return text_of(item.model_dump(warnings=False)["content"])
-    return f"{item.type} item"
-
-
-def _tool_result(name: str, call: Landmark) -> str:
-    if call.error is not None:
-        return f"{name} {_failure(call.error)}"
-    verb = "failed" if call.result.is_sdk_generated_error else "gave"
-    return f"{name} {verb}: {_text(call.result.output)}"
-
-
-def _verdict(call: Landmark) -> str:
-    if call.error is not None:
-        return _failure(call.error)
-    if behavior := getattr(call.result, "behavior", None):
-        return f"{_VERDICTS[behavior['type']]}: {behavior.get('message', '')}".removesuffix(": ")
-    tripped = getattr(getattr(call.result, "output", None), "tripwire_triggered", None)
-    return "gave no verdict" if tripped is None else "tripped" if tripped else "passed"
-
-
-def _next_step(step: Any) -> str:
-    name = type(step).__name__
-    return f"{name} to {step.new_agent.name}" if name == "NextStepHandoff" else name
-
-
-def _failure(error: BaseException) -> str:
-    if isinstance(error, asyncio.CancelledError):
-        return "was cancelled"
-    return f"raised {type(error).__name__}: {_text(error)}".removesuffix(": ")
-
-
-def _text(value: object) -> str:
-    try:
-        return str(value)
-    except Exception:
-        return f"a {type(value).__name__} that cannot be printed"
+        return tick, RUNNER, self._caller, wording.ending(result), sites[-1]

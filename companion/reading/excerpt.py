@@ -11,6 +11,7 @@ from companion.reading import sdk_version
 from companion.reading.highlight import highlighted
 from companion.reading.symbols import SourceNotFound, Symbol, find
 from companion.render import RULE, TINT, View
+from companion.render.messages import tr
 
 REPOSITORY = "https://github.com/openai/openai-agents-python"
 
@@ -65,7 +66,7 @@ class Excerpt(View):
         code = highlighted("".join(self.symbol.lines))[self._within_symbol]
         rows = (self._row(n, line, indent) for n, line in zip(self.shown, code, strict=True))
         whole = self.symbol.numbers
-        notes = [f"part of {len(whole)} lines"] if self.shown != whole else []
+        notes = [tr("part of {count} lines", count=len(whole))] if self.shown != whole else []
         notes += [f"▶ {self.legend}"] if self.legend else []
         return Markup(
             '<div style="border:{rule};border-radius:4px;margin:4px 0">'
@@ -85,9 +86,8 @@ class Excerpt(View):
         )
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, object]]:
-        citation = (
-            f"`{self.symbol.name}` · [`{self._place}`]({self.url}) · "
-            f"fingerprint `{self.fingerprint}` · *Run the cell to see the code.*"
+        citation = (f"`{self.symbol.name}` · [`{self._place}`]({self.url}) · ") + tr(
+            "fingerprint `{digest}` · *Run the cell to see the code.*", digest=self.fingerprint
         )
         data = {"text/plain": repr(self), "text/markdown": citation}
         return data | {"text/html": self._repr_html_()}, {"companion": {"unsaved": ["text/html"]}}
@@ -160,7 +160,15 @@ def _holding(symbol: Symbol, text: str, numbers: range) -> list[int]:
     found = [n for n in numbers if text in symbol.lines[n - symbol.first_line]]
     if not found:
         raise SourceNotFound(
-            f"{symbol.name} does not contain {text!r} in lines {numbers[0]} to {numbers[-1]} of "
-            f"{symbol.path} (openai-agents {sdk_version.installed()})."
+            tr(
+                "{name} does not contain {text!r} in lines {first} to {last} of {path} "
+                "(openai-agents {version}).",
+                name=symbol.name,
+                text=text,
+                first=numbers[0],
+                last=numbers[-1],
+                path=symbol.path,
+                version=sdk_version.installed(),
+            )
         )
     return [n for n in found if n not in symbol.docstring] or found

@@ -4,6 +4,8 @@ import sys
 from functools import cache
 from importlib.metadata import version
 
+from companion.render.messages import tr
+
 PINNED = "0.30.0"
 
 
@@ -15,9 +17,11 @@ def installed() -> str:
 @cache
 def notice_once() -> None:
     if installed() != PINNED:
-        print(
-            f"This course was written for openai-agents {PINNED}, and you have {installed()}. "
+        notice = tr(
+            "This course was written for openai-agents {pinned}, and you have {installed}. "
             "Some outputs will differ from the prose and some checks may fail. "
-            f"To match the course, run: pip install openai-agents=={PINNED}",
-            file=sys.stderr,
+            "To match the course, run: pip install openai-agents=={pinned}",
+            pinned=PINNED,
+            installed=installed(),
         )
+        print(notice, file=sys.stderr)

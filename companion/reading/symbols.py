@@ -12,6 +12,7 @@ from typing import Any, get_origin
 import agents
 
 from companion.render.errors import CompanionError, did_you_mean
+from companion.render.messages import tr
 
 SDK_FOLDER = Path(agents.__file__).parent
 
@@ -20,6 +21,10 @@ Address = tuple[str, str]
 
 _DEFINED = re.compile(r"^( {4})?(?:(?:async def|def|class) (\w+)|([A-Z][A-Z_]+)\b.*=)", re.M)
 _Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+listed: dict[str, Address] = {}
+"""What each name stood for when a recording last listed it, so that it can be typed back in."""
 
 
 class SourceNotFound(CompanionError, LookupError):
@@ -56,16 +61,24 @@ class Symbol:
 
 
 def find(target: object, prefer: Collection[Address] = ()) -> Symbol:
-    """`prefer` settles a name that several modules define."""
+    """`prefer` holds the functions that ran. They come first where a name could mean several."""
     if isinstance(target, str):
         return _by_name(target.strip().removesuffix("()").replace(".<locals>", ""), prefer)
     if symbol := _by_object(target):
         return symbol
-    what = getattr(target, "__qualname__", None) or f"This {type(target).__name__}"
-    raise SourceNotFound(
-        f"{what} is not a class or function that the Agents SDK's files define. "
-        'Pass one that is, or its name, such as "Agent.clone".'
-    )
+    if name := getattr(target, "__qualname__", None):
+        message = tr(
+            "{name} is not a class or function that the Agents SDK's files define. "
+            'Pass one that is, or its name, such as "Agent.clone".',
+            name=name,
+        )
+    else:
+        message = tr(
+            "This {type} is not a class or function that the Agents SDK's files define. "
+            'Pass one that is, or its name, such as "Agent.clone".',
+            type=type(target).__name__,
+        )
+    raise SourceNotFound(message)
 
 
 def _by_object(target: Any) -> Symbol | None:
@@ -79,6 +92,9 @@ def _by_object(target: Any) -> Symbol | None:
 
 
 def _by_name(name: str, prefer: Collection[Address]) -> Symbol:
+    ran = [each for each in prefer if each[1] == name]
+    if len(ran) == 1 and (symbol := _at(*ran[0])):
+        return symbol
     module, inner = _split(name)
     head, _, rest = inner.partition(".")
     exported = getattr(agents, head, None) if module in ("", "agents") else None
@@ -90,15 +106,26 @@ def _by_name(name: str, prefer: Collection[Address]) -> Symbol:
         homes = [each for each in _index().get(head, []) if each.startswith(module)]
         addresses = [(each, inner) for each in homes] or _methods_called(inner, module)
     found = [symbol for each in addresses if (symbol := _at(*each) or _inherited(*each))]
-    found = [symbol for symbol in found if symbol.address in prefer] or found
+    # The index has no functions that are defined inside others.
+    nested = (each for each in prefer or listed.values() if each[1].endswith(f".{name}"))
+    found = found or [symbol for each in dict.fromkeys(nested) if (symbol := _at(*each))]
+    meant = prefer or [listed.get(name)]
+    found = [symbol for symbol in found if symbol.address in meant] or found
     if len(found) == 1:
         return found[0]
     if found:
         options = ", ".join(f"{symbol.module}:{symbol.name}" for symbol in found[:8])
-        raise SourceNotFound(f"The SDK defines {inner} in {len(found)} places. Name one: {options}")
+        raise SourceNotFound(
+            tr(
+                "The SDK defines {name} in {count} places. Name one: {options}",
+                name=inner,
+                count=len(found),
+                options=options,
+            )
+        )
     members = [f"{head}.{member}" for member in dir(exported) if exported and rest]
-    known = {*_index(), *members} - {inner}
-    raise SourceNotFound(f"The SDK has no {name!r}.{did_you_mean(inner, sorted(known))}")
+    known = sorted({*_index(), *members} - {inner})
+    raise SourceNotFound(tr("The SDK has no {name!r}.", name=name) + did_you_mean(inner, known))
 
 
 def _split(name: str) -> Address:

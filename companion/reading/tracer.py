@@ -16,8 +16,9 @@ from unittest.mock import patch
 
 from agents import Agent, AgentBase
 
+from companion.reading.landmarks import LANDMARKS
 from companion.reading.symbols import SDK_FOLDER, Address
-from companion.reading.visits import LANDMARKS, Landmark, Raised, Visit, address_of, latest_landmark
+from companion.reading.visits import Landmark, Raised, Visit, address_of, latest_landmark
 
 FIELDS = tuple(field.name for field in dataclasses.fields(Agent))
 _SDK_PREFIX = f"{SDK_FOLDER}{os.sep}"
@@ -77,14 +78,25 @@ def _set_trace(undo: ExitStack) -> None:
 
 
 def _patch(undo: ExitStack) -> None:
-    submit = ThreadPoolExecutor.submit
+    submit, start = ThreadPoolExecutor.submit, threading.Thread.start
 
     def submit_traced(pool: ThreadPoolExecutor, job: Any, /, *args: Any, **kwargs: Any) -> Any:
         if logs := _logs.get():
             job = _tracing(logs)(job)
-        return submit(pool, job, *args, **kwargs)
+        # A worker that the pool starts now will go on to do other callers' jobs.
+        token = _logs.set(())
+        try:
+            return submit(pool, job, *args, **kwargs)
+        finally:
+            _logs.reset(token)
+
+    def start_traced(thread: threading.Thread) -> None:
+        if logs := _logs.get():
+            thread.run = _tracing(logs)(thread.run)  # type: ignore[method-assign]
+        start(thread)
 
     undo.enter_context(patch.object(ThreadPoolExecutor, "submit", submit_traced))
+    undo.enter_context(patch.object(threading.Thread, "start", start_traced))
     undo.enter_context(patch.object(AgentBase, "__getattribute__", _on_attribute))
 
 
@@ -111,7 +123,12 @@ def _tracing(logs: tuple[Log, ...]) -> Iterator[None]:
 
 def _in_sdk_function(frame: FrameType) -> bool:
     code = frame.f_code
-    return code.co_filename.startswith(_SDK_PREFIX) and bool(code.co_flags & inspect.CO_OPTIMIZED)
+    return (
+        code.co_filename.startswith(_SDK_PREFIX)
+        and bool(code.co_flags & inspect.CO_OPTIMIZED)
+        # From Python 3.14, annotations are worked out by a function that is in no file.
+        and code.co_name != "__annotate__"
+    )
 
 
 def _address(frame: FrameType) -> Address:

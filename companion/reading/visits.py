@@ -7,31 +7,8 @@ from itertools import count
 from types import FrameType
 from typing import Any
 
+from companion.reading.landmarks import LANDMARKS
 from companion.reading.symbols import Address
-
-LANDMARKS = {
-    "AgentRunner.run": "run",
-    "start_streaming": "run",
-    "RunResultStreaming.stream_events": "consumer",
-    "run_single_turn": "turn",
-    "run_single_turn_streamed": "turn",
-    # These two are called once for each attempt, and close over everything that the model is sent.
-    "get_new_response.<locals>.get_model_response": "request",
-    "run_single_turn_streamed.<locals>.get_model_stream": "request",
-    "process_model_response": "reply",
-    "_invoke_function_tool_with_metadata": "tool",
-    "InputGuardrail.run": "guardrail",
-    "OutputGuardrail.run": "guardrail",
-    "ToolInputGuardrail.run": "guardrail",
-    "ToolOutputGuardrail.run": "guardrail",
-    "execute_tools_and_side_effects": "decision",
-    "resolve_interrupted_turn": "decision",
-    "resolve_run_error_handler_result": "handler",
-    "AgentRunner._run_impl.<locals>._finalize_result": "finish",
-    "_finalize_streamed_final_output": "finish",
-    "_finalize_streamed_interruption": "finish",
-}
-"""The functions that mark a run's progress, and the part that each one plays."""
 
 _ticks = count(1)
 _NOT_FAILURES = (StopIteration, StopAsyncIteration, GeneratorExit)
@@ -90,9 +67,9 @@ class Landmark(Visit):
 
     def __init__(self, frame: FrameType) -> None:
         super().__init__(frame)
-        self.role = LANDMARKS[frame.f_code.co_qualname]
+        self.role = LANDMARKS[frame.f_code.co_qualname].role
         self.arguments = {name: _copied(value) for name, value in frame.f_locals.items()}
-        if self.role == "request" and "filtered" in self.arguments:
+        if self.role == "request" and hasattr(self.arguments.get("filtered"), "input"):
             self.arguments["input"] = _copied(self.arguments["filtered"].input)
         caller = frame.f_back and frame.f_back.f_trace
         self.called_at = caller.site if isinstance(caller, Visit) else self.site

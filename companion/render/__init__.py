@@ -13,6 +13,8 @@ from typing import Any
 
 from markupsafe import Markup
 
+from companion.render.text import padded, printable, width, wrapped
+
 TINT = "rgba(255,190,0,0.18)"
 RULE = "1px solid rgba(128,128,128,0.35)"
 _CELL = f"text-align:left;vertical-align:top;padding:4px 10px;border-bottom:{RULE}"
@@ -28,14 +30,14 @@ class View(ABC):
     def as_html(self) -> Markup: ...
 
     def __str__(self) -> str:
-        return self.as_text()
+        return printable(self.as_text())
 
     def _repr_mimebundle_(self, **_: object) -> Any:
-        return {"text/plain": self.as_text(), "text/html": self._repr_html_()}
+        return {"text/plain": str(self), "text/html": self._repr_html_()}
 
     def _repr_html_(self) -> str:
         # Without these classes, two prices with dollar signs are typeset as a formula.
-        return Markup('<div class="mathjax_ignore tex2jax_ignore">{}</div>').format(self.as_html())
+        return printable(f'<div class="mathjax_ignore tex2jax_ignore">{self.as_html()}</div>')
 
 
 class Composed(View):
@@ -57,7 +59,7 @@ class Note(View):
     strong: bool = False
 
     def as_text(self) -> str:
-        return self.text
+        return printable(self.text)
 
     def as_html(self) -> Markup:
         style = f"margin:8px 0 4px;{_WRAP}" + (";font-weight:bold" if self.strong else "")
@@ -69,7 +71,7 @@ class Code(View):
     text: str
 
     def as_text(self) -> str:
-        return self.text
+        return printable(self.text)
 
     def as_html(self) -> Markup:
         style = f"margin:8px 0;font-family:monospace;{_WRAP}"
@@ -84,14 +86,14 @@ class Table(View):
     """Rows to draw the eye to. Say why in a column as well: colour never carries a fact alone."""
 
     def as_text(self) -> str:
-        rows = [[_wrapped(cell) for cell in row] for row in (self.header, *self.rows) if row]
+        rows = [[wrapped(c, _TEXT_WIDTH) for c in row] for row in (self.header, *self.rows) if row]
         columns = zip(*rows, strict=True)
-        widths = [max(len(line) for cell in column for line in cell) for column in columns]
+        widths = [max(width(line) for cell in column for line in cell) for column in columns]
         lines = []
         for row in rows:
             for depth in range(max(map(len, row))):
                 parts = (cell[depth] if depth < len(cell) else "" for cell in row)
-                lines.append("  ".join(map(str.ljust, parts, widths)).rstrip())
+                lines.append("  ".join(map(padded, parts, widths)).rstrip())
         return "\n".join(lines)
 
     def as_html(self) -> Markup:
@@ -118,7 +120,7 @@ class Folded(View):
     content: View
 
     def as_text(self) -> str:
-        return f"{self.title}\n{textwrap.indent(self.content.as_text(), '  ')}"
+        return f"{printable(self.title)}\n{textwrap.indent(self.content.as_text(), '  ')}"
 
     def as_html(self) -> Markup:
         return Markup(
@@ -145,15 +147,15 @@ class Diagram:
     text: str
 
     def __str__(self) -> str:
-        return self.text
+        return printable(self.text)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return {"text/vnd.mermaid": self.mermaid, "text/plain": self.text}
+        return {"text/vnd.mermaid": self.mermaid, "text/plain": str(self)}
 
 
 def mermaid_text(text: str) -> str:
     """`text` with everything that Mermaid could take for syntax written as a character code."""
-    one_line = " ".join(text.split())
+    one_line = printable(" ".join(text.split()))
     coded = "".join(c if c.isalnum() or c in " .,?" else f"#{ord(c)};" for c in one_line)
     # Even inside quotes, Mermaid takes "direction TB" for a directive.
     return coded.replace("direction ", "direction#32;") or "#160;"
@@ -164,13 +166,8 @@ def flowchart_text(text: str) -> str:
     return re.sub("#36;|#58;(?=fa)|#92;", r"\g<0><span></span>", mermaid_text(text))
 
 
-def _wrapped(cell: str) -> list[str]:
-    lines = cell.splitlines() or [""]
-    return [part for line in lines for part in textwrap.wrap(line, _TEXT_WIDTH) or [""]]
-
-
 def _cell(text: str) -> Markup:
     # A short label stays on one line, which leaves the width to the cells that need it.
-    short = max(map(len, text.splitlines()), default=0) <= 24
+    short = max(map(width, text.splitlines()), default=0) <= 24
     style = f"{_CELL};{'white-space:pre' if short else _WRAP}"
     return Markup('<td style="{}">{}</td>').format(style, text)

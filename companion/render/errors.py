@@ -4,13 +4,14 @@ import difflib
 from collections.abc import Iterable
 
 from companion.render.messages import one_of, tr
+from companion.render.text import printable
 
 
 class CompanionError(Exception):
     """Shown without a traceback, in a notebook and on the command line."""
 
     def _render_traceback_(self) -> list[str]:
-        return str(self).splitlines()
+        return printable(str(self)).splitlines()
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

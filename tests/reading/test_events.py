@@ -24,6 +24,8 @@ from agents.run_config import ModelInputData
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
 from companion import explore_run, show_timeline, watch
+from companion.reading import landmarks
+from companion.reading.events import Party
 from companion.render.errors import CompanionError
 
 both_ways = pytest.mark.parametrize("streamed", [False, True], ids=["plain", "streamed"])
@@ -129,7 +131,7 @@ def test_a_run_with_guardrails_a_handoff_and_a_tool(streamed):
 def test_a_failed_run_ends_on_its_error_and_every_step_can_be_shown(fields, steps, error, streamed):
     run, model = record(Agent("Clerk", **fields), *steps, streamed=streamed, max_turns=2)
     assert texts(run)[-1].startswith(f"raised {error}")
-    assert sum(event.receiver == "Model" for event in run.events()) == len(model.calls)
+    assert sum(event.receiver is Party.MODEL for event in run.events()) == len(model.calls)
     stepper = explore_run(run)
     for step, event in enumerate(run.events(), 1):
         stepper.controls["step"].value = step
@@ -154,7 +156,7 @@ def test_the_requests_are_those_that_the_model_got(seed):
 
     config = {"call_model_input_filter": newest_only if seed % 3 == 0 else None}
     run, model = record(first, *steps, say("Done"), streamed=seed % 2, config=config)
-    sent = [event.request for event in run.events() if event.receiver == "Model"]
+    sent = [event.request for event in run.events() if event.receiver is Party.MODEL]
     assert len(sent) == len(steps) + 1
     assert sent == list(model.calls)
 
@@ -213,8 +215,8 @@ def test_nested_and_concurrent_runs_keep_their_own_events():
         asyncio.run(together())
     stories = [[event for event in run.events() if event.run == number] for number in range(1, 5)]
     assert [(len(story), story[-1].receiver) for story in stories] == [
-        *[(10, "You")] * 2,
-        *[(5, "Your code")] * 2,
+        *[(10, Party.YOU)] * 2,
+        *[(5, Party.CODE)] * 2,
     ]
     for story in stories:
         told = " ".join(event.text for event in story)
@@ -285,3 +287,28 @@ def test_anything_but_a_recorded_run_is_refused(view):
         Agent("Clerk")
     with pytest.raises(CompanionError, match="No run started"):
         view(idle)
+
+
+@pytest.mark.parametrize(
+    "name, mark, says",
+    [
+        ("get_old_response", landmarks.Mark("run_internal.run_loop", "request"), "get_old_resp"),
+        ("run_single_turn", landmarks.Mark("run_internal.gone", "turn"), "run_single_turn"),
+        ("run_single_turn", landmarks.Mark("run_internal.run_loop", "turn", "x"), r"turn\(x\)"),
+    ],
+)
+def test_a_landmark_that_has_moved_is_named(name, mark, says, monkeypatch):
+    monkeypatch.setitem(landmarks.LANDMARKS, name, mark)
+    run, _ = record(Agent("Clerk"), say("Done"))
+    with pytest.raises(landmarks.SdkMoved, match=says):
+        show_timeline(run)
+    assert run.source("get_output_schema").marked
+
+
+@both_ways
+@pytest.mark.parametrize("role", ["request", "turn", "reply", "decision"])
+def test_a_run_that_went_round_a_landmark_is_not_told(role, streamed):
+    run, _ = record(Agent("Clerk"), say("Done"), streamed=streamed)
+    run._log.landmarks[:] = [each for each in run._log.landmarks if each.role != role]
+    with pytest.raises(landmarks.SdkMoved):
+        run.events()

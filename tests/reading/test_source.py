@@ -9,6 +9,7 @@ import pytest
 from agents import Agent, AgentBase, Handoff, RunHooks, RunResult, function_tool
 
 from companion import source
+from companion.reading.sdk_version import PINNED
 from companion.reading.symbols import SDK_FOLDER, SourceNotFound, find
 
 
@@ -86,7 +87,7 @@ def test_only_the_unsaved_form_has_code():
     assert with_code == metadata["companion"]["unsaved"] == ["text/html"]
     shown = html.unescape(re.sub("<[^>]+>", "", data["text/html"]))
     assert all(line in shown for line in excerpt.text.splitlines())
-    assert f"/blob/v0.28.0/src/{excerpt.path}#L{excerpt.first_line}-" in data["text/markdown"]
+    assert f"/blob/v{PINNED}/src/{excerpt.path}#L{excerpt.first_line}-" in data["text/markdown"]
 
 
 def test_the_fingerprint_follows_the_text_outside_the_window():

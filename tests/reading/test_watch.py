@@ -1,14 +1,17 @@
 """`watch` records the run inside it, and nothing else, and leaves no trace."""
 
 import asyncio
+import contextvars
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
-from agents import Agent, AgentBase, Runner, SQLiteSession
-from agents.testing import ScriptedModel, assistant_message
+from agents import Agent, AgentBase, Runner, SQLiteSession, function_tool
+from agents.testing import ScriptedModel, assistant_message, function_call
 
-from companion import watch
+from companion import source, watch
 from companion.render.errors import CompanionError
 
 
@@ -50,18 +53,33 @@ def test_readers_callers_and_counts():
         run.readers("outputtype")
 
 
-def test_every_name_that_it_lists_can_be_shown():
-    run = watched(say_hello())
-    for module in ("agents.run_internal.turn_resolution", "agents.agent", "agents.run"):
-        for name in run.functions(module):
-            assert run.times(f"{module}:{name}"), name
+def test_every_name_that_it_lists_shows_the_function_that_ran():
+    with closing(SQLiteSession("ada")) as session:
+        steps = [[function_call("find", {}, call_id="1")], [assistant_message("Hello.")]]
+        find = function_tool(lambda: "", name_override="find")
+        clerk = Agent("Clerk", tools=[find], handoffs=[Agent("B")], model=ScriptedModel(steps))
+        run = watched(clerk, session=session)
+    names = run.functions()
+    assert len(set(names)) == len(names) > 400 and "_is_stateful_request" in names
+    for name in names:
+        assert run.source(name).marked, name
+        assert source(name).text == run.source(name).text, name
 
 
-def test_it_follows_work_into_threads():
-    session = SQLiteSession("ada")
-    run = watched(say_hello(), session=session)
-    session.close()
-    assert any(name.startswith("SQLiteSession.get_items.") for name in run.functions())
+def test_it_follows_work_into_a_pool_and_knows_it_by_its_short_name():
+    with closing(SQLiteSession("ada")) as session:
+        run = watched(say_hello(), session=session)
+    assert run.times("_get_items_sync") == run.times("SQLiteSession.get_items") > 0
+
+
+def test_it_follows_a_thread_started_in_the_block_and_no_other_callers_job():
+    with ThreadPoolExecutor(1) as pool, watch() as run:
+        thread = threading.Thread(target=Agent("Clerk").clone)
+        thread.start()
+        thread.join()
+        pool.submit(Agent("Clerk").clone).result()
+        contextvars.Context().run(pool.submit, Agent("Clerk").clone).result()
+    assert run.times("Agent.clone") == 2
 
 
 def test_overlapping_watches_each_get_their_own_run():
