@@ -5,6 +5,7 @@ from pathlib import Path
 
 from companion.course.cells import course_cells
 from companion.render.errors import CompanionError, did_you_mean
+from companion.render.messages import all_of, tr
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the notebooks inside the package; a checkout has them beside it.
@@ -46,19 +47,22 @@ def find_chapter(name: str) -> Chapter:
     """The chapter called "4", "04", "clone", "04_clone" or "exercises/04_clone.ipynb"."""
     wanted = Path(name).stem
     for chapter in chapters():
-        if wanted.zfill(2) in (chapter.number, chapter.name, chapter.name[3:]):
+        if wanted and wanted.zfill(2) in (chapter.number, chapter.name, chapter.name[3:]):
             return chapter
-    names = ", ".join(chapter.name for chapter in chapters())
-    raise CompanionError(f"There is no chapter {name!r}. The chapters are {names}.")
+    names = all_of(chapter.name for chapter in chapters())
+    raise CompanionError(
+        tr("There is no chapter {name}. The chapters are {names}.", name=repr(name), names=names)
+    )
 
 
 def chapter_of(exercise_id: str) -> Chapter:
     if not isinstance(exercise_id, str):
         raise CompanionError(
-            'The first argument is the id of an exercise, in quotes, such as "start-first-run".'
+            tr('The first argument is the id of an exercise, in quotes, such as "start-first-run".')
         )
     for chapter in chapters():
         if exercise_id in chapter.exercise_ids:
             return chapter
     known = (known for chapter in chapters() for known in chapter.exercise_ids)
-    raise CompanionError(f"There is no exercise {exercise_id!r}.{did_you_mean(exercise_id, known)}")
+    unknown = tr("There is no exercise {name}.", name=repr(exercise_id))
+    raise CompanionError(unknown + did_you_mean(exercise_id, known))

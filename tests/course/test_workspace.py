@@ -11,8 +11,10 @@ import pytest
 
 from companion.cli import main
 from companion.course import catalogue, progress, workspace
+from companion.course.storage import write_json
 
 NAME = "exercises/00_start_here.ipynb"
+LESSON = "notebooks/00_start_here.ipynb"
 EXERCISE = "start-count-turns"
 
 
@@ -20,7 +22,7 @@ EXERCISE = "start-count-turns"
 def release(tmp_path, monkeypatch):
     """A copy of the course's first chapter that a test can upgrade."""
     root = tmp_path / "release"
-    for name in (NAME, NAME.replace("exercises", "notebooks")):
+    for name in (NAME, LESSON):
         (root / name).parent.mkdir(parents=True)
         shutil.copy(catalogue.ROOT / name, root / name)
     monkeypatch.setattr(catalogue, "ROOT", root)
@@ -47,7 +49,7 @@ def test_an_upgrade_replaces_a_notebook_that_was_only_run_and_saved(release, wor
     (work / NAME).write_bytes(nbformat.writes(notebook).replace("\n", "\r\n").encode())
     assert workspace.update(work) == []
     add_cell(release / NAME, "new = 1")
-    assert workspace.update(work) == [f"Updated {NAME}."]
+    assert workspace.update(work) == ["Updated 1 file that you had not edited."]
     assert (work / NAME).read_bytes() == (release / NAME).read_bytes()
 
 
@@ -63,6 +65,55 @@ def test_upgrades_go_beside_edits_and_beside_edited_copies(release, work):
     add_cell(release / NAME, "third = 1")
     assert "00_start_here.new-2.ipynb" in workspace.update(work)[0]
     assert (work / NAME).read_bytes() == mine and b"also_mine" in copy.read_bytes()
+
+
+def test_two_upgrades_leave_one_new_version_and_a_reset_leaves_none(release, work):
+    add_cell(work / NAME, "mine = 1")
+    for text in ("second = 1", "third = 1"):
+        add_cell(release / NAME, text)
+        workspace.update(work)
+    (copy,) = work.glob("exercises/*.new*")
+    assert copy.read_bytes() == (release / NAME).read_bytes()
+    assert workspace.last_upgrade(work).kept == {NAME: "exercises/00_start_here.new.ipynb"}
+    backup = workspace.reset(work, catalogue.find_chapter("0"))
+    assert not copy.exists() and (backup / "exercises" / copy.name).exists()
+    assert not workspace.last_upgrade(work).kept
+
+
+def test_a_release_that_changes_only_outputs_renews_only_what_is_unedited(release, work):
+    add_cell(work / NAME, "mine = 1")
+    for name in (NAME, LESSON):
+        notebook = nbformat.read(release / name, 4)
+        notebook.cells[1].outputs = [nbformat.v4.new_output("stream", text="a newer output")]
+        nbformat.write(notebook, release / name)
+    assert workspace.last_upgrade(work) is None
+    workspace.update(work)
+    assert b"a newer output" in (work / LESSON).read_bytes()
+    assert workspace.update(work) == []
+    upgrade = workspace.last_upgrade(work)
+    assert (upgrade.added, upgrade.renewed, upgrade.kept) == ([], [LESSON], {})
+
+
+def test_a_manifest_of_the_first_release_tells_edited_from_unedited(tmp_path):
+    """The fingerprint is the one that release wrote for this notebook. Do not edit it."""
+    given = "40792434b043a1692b1a9dc8a7218ce38f60017a0c1ca0db77ff2b9d86864a13"
+    for name in (NAME, LESSON):
+        (tmp_path / name).parent.mkdir()
+        cells = [nbformat.v4.new_markdown_cell("# Café\n\nOne."), nbformat.v4.new_code_cell("1\n")]
+        nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / name)
+    add_cell(tmp_path / NAME, "mine = 1")
+    mine = (tmp_path / NAME).read_bytes()
+    write_json(tmp_path / workspace.MANIFEST, {"format": 1, "files": {NAME: given, LESSON: given}})
+    workspace.update(tmp_path)
+    upgrade = workspace.last_upgrade(tmp_path)
+    assert (upgrade.renewed, list(upgrade.kept)) == ([LESSON], [NAME])
+    assert "pytest.ini" in upgrade.added and (tmp_path / NAME).read_bytes() == mine
+
+
+@pytest.mark.parametrize("name", ["99", ".", "", "..", "/", "exercises/"])
+def test_reset_needs_the_name_of_a_chapter(work, name):
+    assert main(["reset", name, str(work)]) == 2
+    assert not (work / "backups").exists()
 
 
 @pytest.mark.parametrize("damage", [b"", b"[]", b'{"format": 1, "files": 3}', b"\xff\xfe"])
@@ -92,7 +143,6 @@ def test_reset_backs_up_each_time(release, work):
     assert len(list(work.glob(f"backups/*/progress/{EXERCISE}.json"))) == 2
     assert (work / NAME).read_bytes() == (release / NAME).read_bytes()
     assert progress.read(work, EXERCISE) is None
-    assert main(["reset", "99", str(work)]) == 2
 
 
 def test_status_from_inside_the_workspace(work, monkeypatch, capsys):
