@@ -7,50 +7,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from agents import Model, Span, Trace, TracingProcessor
+from agents import Model
 from agents.testing import ScriptedModel
-from agents.tracing import get_trace_provider, set_trace_provider
-from agents.tracing.provider import DefaultTraceProvider
 
 from companion.conversations import Conversation, Exchange
+from companion.reading.traces import recording
 from companion.render import Note, Stack, Table, View
 from companion.shop import Shop
 
 MakeDesk = Callable[[Shop, Model, Path], Any]
-
-
-class Recorder(TracingProcessor):
-    def __init__(self) -> None:
-        self.traces: list[Trace] = []
-        self.spans: list[Span[Any]] = []
-
-    def on_trace_start(self, trace: Trace) -> None:
-        self.traces.append(trace)
-
-    def on_span_start(self, span: Span[Any]) -> None:
-        self.spans.append(span)
-
-    def on_trace_end(self, trace: Trace) -> None: ...
-    def on_span_end(self, span: Span[Any]) -> None: ...
-    def shutdown(self) -> None: ...
-    def force_flush(self) -> None: ...
-
-    def of(self, kind: str) -> list[Any]:
-        """The data of the spans of one kind, such as "agent", in the order they began."""
-        return [span.span_data for span in self.spans if span.span_data.type == kind]
-
-
-@contextmanager
-def recording() -> Iterator[Recorder]:
-    """Turns tracing on for the block, with no processor but the one that it yields."""
-    recorder, provider, before = Recorder(), DefaultTraceProvider(), get_trace_provider()
-    provider.set_disabled(False)
-    provider.set_processors([recorder])
-    set_trace_provider(provider)
-    try:
-        yield recorder
-    finally:
-        set_trace_provider(before)
 
 
 @contextmanager

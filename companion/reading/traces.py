@@ -10,7 +10,7 @@ from agents.tracing.provider import DefaultTraceProvider
 
 
 class Recorder(TracingProcessor):
-    """`spans` are in the order that they began, and `ended` in the order that they ended.
+    """`spans` are in the order that they began.
 
     It passes what it hears on `to` another processor, and notes the `errors` that it raises, which
     the SDK would swallow.
@@ -19,7 +19,6 @@ class Recorder(TracingProcessor):
     def __init__(self, to: TracingProcessor | None = None) -> None:
         self.traces: list[Trace] = []
         self.spans: list[Span[Any]] = []
-        self.ended: list[Span[Any]] = []
         self.errors: list[Exception] = []
         self._to = to
 
@@ -35,7 +34,6 @@ class Recorder(TracingProcessor):
         self._pass_on("on_span_start", span)
 
     def on_span_end(self, span: Span[Any]) -> None:
-        self.ended.append(span)
         self._pass_on("on_span_end", span)
 
     def shutdown(self) -> None: ...

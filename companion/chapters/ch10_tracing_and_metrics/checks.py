@@ -13,9 +13,6 @@ from agents import (
     AgentsException,
     GuardrailFunctionOutput,
     InputGuardrail,
-    Span,
-    Trace,
-    TracingProcessor,
     Usage,
     custom_span,
     function_tool,
@@ -29,43 +26,14 @@ from openai.types.responses.response_usage import OutputTokensDetails
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.reading.recording import watch
+from companion.reading.traces import Recorder
 
 
-class _Relay(TracingProcessor):
-    """Keeps what it hears and passes it on, noting the exceptions that the SDK would swallow."""
-
-    def __init__(self, to: Any = None) -> None:
-        self.traces: list[Trace] = []
-        self.spans: list[Span[Any]] = []
-        self.errors: list[Exception] = []
-        self._to = to
-        set_trace_processors([self])
-        set_tracing_disabled(False)
-
-    def on_trace_start(self, trace: Trace) -> None:
-        self.traces.append(trace)
-        self._pass_on("on_trace_start", trace)
-
-    def on_trace_end(self, trace: Trace) -> None:
-        self._pass_on("on_trace_end", trace)
-
-    def on_span_start(self, span: Span[Any]) -> None:
-        self._pass_on("on_span_start", span)
-
-    def on_span_end(self, span: Span[Any]) -> None:
-        self.spans.append(span)
-        self._pass_on("on_span_end", span)
-
-    def force_flush(self) -> None: ...
-
-    def shutdown(self) -> None: ...
-
-    def _pass_on(self, method: str, item: object) -> None:
-        try:
-            if self._to is not None:
-                getattr(self._to, method)(item)
-        except Exception as error:
-            self.errors.append(error)
+def _listening(to: Any = None) -> Recorder:
+    recorder = Recorder(to)
+    set_trace_processors([recorder])
+    set_tracing_disabled(False)
+    return recorder
 
 
 def _agent(name: str, **fields: Any) -> Agent[Any]:
@@ -94,7 +62,7 @@ async def what_leaks(answer: dict[str, Any]) -> None:
     }
     marks = {place: f"ben{number}@example.com" for number, place in enumerate(hints)}
     result, message, info, name, group, context = marks.values()
-    heard = _Relay()
+    heard = _listening()
     clerk = _agent(
         name,
         tools=[_tool("works", result), _tool("fails", ValueError(message))],
@@ -109,7 +77,7 @@ async def what_leaks(answer: dict[str, Any]) -> None:
 
 @exercise("tracing-count-spans", "predict", PREDICTIONS)
 async def count_spans(answer: dict[str, Any]) -> None:
-    heard = _Relay()
+    heard = _listening()
     clerk = _agent("Clerk", tools=[_agent("Products").as_tool("ask_products", "Ask about stock.")])
     steps = kit.calls("transfer_to_clerk"), kit.calls("ask_products", input="Kettle?"), "14", "Yes."
     with trace("Conversation"):
@@ -144,7 +112,7 @@ async def find_tool_span(answer: object) -> None:
 async def crossed_runs(report_class: Any) -> None:
     emitted: list[tuple[str, list[str]]] = []
     report = report_class(lambda trace_id, failed: emitted.append((trace_id, list(failed))))
-    relay = _Relay(report)
+    relay = _listening(report)
 
     @function_tool
     async def stock() -> str:

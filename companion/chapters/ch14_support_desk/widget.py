@@ -13,7 +13,8 @@ from openai import APIError
 from companion.chapters.stand_in import rule_based_model
 from companion.checking.registry import function_of
 from companion.course import live
-from companion.desk_trial import MakeDesk, Recorder, ledger, recording, scratch_folder
+from companion.desk_trial import MakeDesk, ledger, scratch_folder
+from companion.reading.traces import Recorder, recording
 from companion.render import Note, Stack, Table, View
 from companion.render.errors import CompanionError
 from companion.running.deadline import Overdue, Raised, run_within

@@ -16,7 +16,8 @@ from companion.chapters.ch14_support_desk.checks.tools import BusierShop, Visit
 from companion.checking import kit
 from companion.checking.registry import exercise, function_of
 from companion.conversations import OPENING_DAY
-from companion.desk_trial import differences, ledger, recording, scratch_folder
+from companion.desk_trial import differences, ledger, scratch_folder
+from companion.reading.traces import recording
 from companion.shop import Shop
 
 _DESK = function_of("shop", "model", "folder")
