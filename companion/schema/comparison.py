@@ -10,10 +10,10 @@ from typing import Any
 from markupsafe import Markup
 
 from companion.render import RULE, TINT, View
-from companion.render.text import clipped
+from companion.render.messages import tr
+from companion.render.text import clipped, padded, printable, width
 
 _MOST_LINES, _LONGEST_LINE = 300, 200
-_HEADER = ("  Pydantic's schema (- removed)", "  What the SDK sends (+ added)")
 _SIDE = Markup(
     '<div style="flex:1;min-width:0;padding:0 6px;white-space:pre-wrap;overflow-wrap:anywhere;'
     'background:{}">{}</div>'
@@ -28,7 +28,9 @@ class Comparison(View):
     def rows(self) -> list[tuple[str, str]]:
         left, right = _shown(self.pydantic), _shown(self.sent)
         if not (left and right):
-            left, right = ([f"  {line}" for line in side or ["(none)"]] for side in (left, right))
+            left, right = (
+                [f"  {line}" for line in side or [tr("(none)")]] for side in (left, right)
+            )
             return list(zip_longest(left, right, fillvalue=""))
         # Indentation is left out of the comparison, or the envelope would change every line.
         bare = ([line.strip(" ,") for line in side] for side in (left, right))
@@ -40,17 +42,21 @@ class Comparison(View):
         return rows
 
     def as_text(self) -> str:
-        rows = [_HEADER, *self.rows()]
-        width = min(60, max(len(left) for left, _ in rows))
-        return "\n".join(f"{left:{width}}  {right}".rstrip() for left, right in rows)
+        rows = [_header(), *self.rows()]
+        columns = min(60, max(width(left) for left, _ in rows))
+        return "\n".join(f"{padded(left, columns)}  {right}".rstrip() for left, right in rows)
 
     def as_html(self) -> Markup:
         row = Markup('<div style="display:flex;{}">{}{}</div>')
-        head = row.format(f"font-weight:bold;border-bottom:{RULE}", *map(_side, _HEADER))
+        head = row.format(f"font-weight:bold;border-bottom:{RULE}", *map(_side, _header()))
         body = Markup().join(row.format("", *map(_side, sides)) for sides in self.rows())
         return Markup('<div style="font-family:monospace;font-size:0.9em">{}</div>').format(
             head + body
         )
+
+
+def _header() -> tuple[str, str]:
+    return "  " + tr("Pydantic's schema (- removed)"), "  " + tr("What the SDK sends (+ added)")
 
 
 def _side(line: str) -> Markup:
@@ -60,8 +66,8 @@ def _side(line: str) -> Markup:
 def _shown(schema: dict[str, Any] | None) -> list[str]:
     lines = [] if schema is None else list(islice(_lines(schema), _MOST_LINES + 1))
     if len(lines) > _MOST_LINES:
-        lines[-1] = f"... (only the first {_MOST_LINES} lines are shown)"
-    return [clipped(line, _LONGEST_LINE) for line in lines]
+        lines[-1] = tr("... (only the first {count} lines are shown)", count=_MOST_LINES)
+    return [printable(clipped(line, _LONGEST_LINE)) for line in lines]
 
 
 def _lines(value: Any, label: str = "", end: str = "", indent: str = "") -> Iterator[str]:

@@ -11,6 +11,7 @@ from agents import Agent, AgentOutputSchema, AgentOutputSchemaBase
 from agents.run_internal.turn_preparation import get_output_schema
 from pydantic import TypeAdapter
 
+from companion.render.messages import tr
 from companion.render.values import describe
 from companion.schema import limits, locate
 from companion.schema.comparison import Comparison
@@ -19,7 +20,11 @@ from companion.schema.report import LABELS, Problem, Report
 
 
 def explain_schema(output_type: Any) -> Report:
-    """Every fault in a value for `Agent(output_type=...)`, by field. It never raises for one."""
+    """Whether a type can be an agent's `output_type`, which fields are to blame, and the fixes.
+
+    `.sdk_accepts` is the SDK's own verdict, and `.problems` lists the faults, worst first. A bad
+    type gets a report and never an exception.
+    """
     with warnings.catch_warnings(action="ignore"):
         return _explain(output_type)
 
@@ -41,8 +46,8 @@ def _explain(output_type: Any) -> Report:
         for problem in _problems(kind, sent, refusal) if strict else ():
             found.append(problem)
     except Exception as error:
-        reason = f"Part of it could not be examined. {locate.first_line(error)}"
-        found.append(Problem("", "warning", reason, "Explain its parts one at a time."))
+        reason = tr("Part of it could not be examined. {error}", error=locate.first_line(error))
+        found.append(Problem("", "warning", reason, tr("Explain its parts one at a time.")))
     problems = sorted(_agreeing(found, refusal), key=lambda each: list(LABELS).index(each.level))
     schemas = Comparison(_pydantic_schema(kind), sent)
     return Report(_name(kind), refusal is None, tuple(problems), strict, schemas)
@@ -51,15 +56,16 @@ def _explain(output_type: Any) -> Report:
 def _problems(kind: Any, sent: Node | None, refusal: Exception | None) -> Iterator[Problem]:
     if isinstance(kind, AgentOutputSchemaBase):
         if sent is not None:
-            yield from _in_hand_written(sent)
+            yield from as_sent(sent)
         return
     schema = locate.python_schema(kind)
     if isinstance(refusal, TypeError) and "Agent output_type" in str(refusal):
         if isinstance(schema, Exception) or isinstance(kind, str):
-            fix = "Pass the type itself, such as `Ticket` or `list[Ticket]`, and not a value."
+            fix = tr("Pass the type itself, such as `Ticket` or `list[Ticket]`, and not a value.")
             yield Problem("", "sdk", str(refusal), fix)
             return
-        yield Problem("", "sdk", str(refusal), "Pass `AgentOutputSchema(YourType)` in its place.")
+        fix = tr("Pass `AgentOutputSchema(YourType)` in its place.")
+        yield Problem("", "sdk", str(refusal), fix)
     if isinstance(schema, Exception):
         yield from locate.in_broken_type(kind, schema)
         return
@@ -69,16 +75,18 @@ def _problems(kind: Any, sent: Node | None, refusal: Exception | None) -> Iterat
     yield from limits.too_deep(schema, wrapped)
 
 
-def _in_hand_written(schema: Node) -> Iterator[Problem]:
+def as_sent(schema: Node) -> Iterator[Problem]:
+    """The API's rules, for a strict schema that the SDK will not convert any further."""
     try:
         json.dumps(schema)
     except (TypeError, ValueError) as error:
-        fix = "Return only dicts, lists, strings, numbers, booleans and None from `json_schema`."
-        yield Problem("", "api", f"The schema is not JSON. {locate.first_line(error)}", fix)
+        fix = tr("Put only dicts, lists, strings, numbers, booleans and None in the schema.")
+        reason = tr("The schema is not JSON. {error}", error=locate.first_line(error))
+        yield Problem("", "api", reason, fix)
         return
     if "anyOf" in schema or not is_a(target(schema, schema) or schema, "object"):
-        fix = "Put it under a property of an object."
-        yield Problem("", "api", "The root must be an object, and not a union.", fix)
+        fix = tr("Put it under a property of an object.")
+        yield Problem("", "api", tr("The root must be an object, and not a union."), fix)
     yield from locate.in_schema(schema, converted=False)
     yield from limits.too_large(schema)
     yield from limits.too_deep(schema, wrapped=False)
@@ -92,11 +100,13 @@ def _agreeing(found: list[Problem], refusal: Exception | None) -> list[Problem]:
     if any(each.level == "sdk" for each in found):
         return found
     reason = locate.first_line(refusal.__cause__ or refusal)
-    fix = "Mend what that error describes. Look first at any code that writes the schema by hand."
+    fix = tr(
+        "Mend what that error describes. Look first at any code that writes the schema by hand."
+    )
     if "too deeply" in reason or isinstance(refusal, RecursionError):
-        fix = limits.FLATTEN
+        fix = limits.FLATTEN()
     elif "too large" in reason:
-        fix = "Move descriptions from fields to the models' docstrings, so that none is copied."
+        fix = tr("Move descriptions from fields to the models' docstrings, so that none is copied.")
     return [Problem("", "sdk", reason, fix), *found]
 
 
@@ -109,4 +119,4 @@ def _pydantic_schema(kind: Any) -> Node | None:
 def _name(kind: Any) -> str:
     with suppress(Exception):
         return describe(kind)[:200]
-    return "This type"
+    return tr("This type")

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 
+from companion.render.messages import phrase, tr
 from companion.schema.nodes import Node, children, every_node, is_a, joined, target
 from companion.schema.report import Problem
 from companion.schema.rules import MOST_CHOICES
 
 _MOST_PROPERTIES, _MOST_CHARACTERS, _MOST_LEVELS = 5_000, 120_000, 10
-SPLIT = "Ask for less at once: split the type between several runs, or use lists of smaller models."
-FLATTEN = (
+SPLIT = phrase(
+    "Ask for less at once: split the type between several runs, or use lists of smaller models."
+)
+FLATTEN = phrase(
     "Flatten it: move the inner fields up, or list the parts side by side and link them by id."
 )
+_PROPERTIES = phrase("It has {total:,} properties, and the limit is {most:,}.")
+_CHARACTERS = phrase("It has {total:,} characters of names and choices, and the limit is {most:,}.")
+_CHOICES = phrase("It has {total:,} choices in its enums, and the limit is {most:,}.")
 
 
 def too_large(root: Node) -> Iterator[Problem]:
@@ -21,35 +27,37 @@ def too_large(root: Node) -> Iterator[Problem]:
     constants = [node["const"] for node in nodes if "const" in node]
     words = [*properties, *root.get("$defs", ()), *choices, *constants]
     totals = [
-        (len(properties), _MOST_PROPERTIES, "properties"),
-        (
-            sum(len(str(word)) for word in words),
-            _MOST_CHARACTERS,
-            "characters of names and choices",
-        ),
+        (len(properties), _MOST_PROPERTIES, _PROPERTIES),
+        (sum(len(str(word)) for word in words), _MOST_CHARACTERS, _CHARACTERS),
     ]
     # One enum that is too long by itself has been reported at its field.
     if all(len(values) <= MOST_CHOICES for values in enums):
-        totals.append((len(choices), MOST_CHOICES, "choices in its enums"))
-    for total, most, what in totals:
+        totals.append((len(choices), MOST_CHOICES, _CHOICES))
+    for total, most, reason in totals:
         if total > most:
-            yield Problem("", "api", f"It has {total:,} {what}, and the limit is {most:,}.", SPLIT)
+            yield Problem("", "api", reason(total=total, most=most), SPLIT())
 
 
 def too_deep(root: Node, wrapped: bool) -> Iterator[Problem]:
     """The guide does not say whether the root or an array is a level, so count both ways."""
     objects, path = _deepest(root, root, ("object",), {})
     if objects + wrapped - 1 > _MOST_LEVELS:
-        reason = f"Objects are nested {objects + wrapped} deep, and the limit is {_MOST_LEVELS}."
-        yield Problem(path, "api", reason, FLATTEN)
+        reason = tr(
+            "Objects are nested {depth} deep, and the limit is {most}.",
+            depth=objects + wrapped,
+            most=_MOST_LEVELS,
+        )
+        yield Problem(path, "api", reason, FLATTEN())
         return
     levels, path = _deepest(root, root, ("object", "array"), {})
     if levels + wrapped > _MOST_LEVELS:
-        reason = (
-            f"Counting the root and arrays, it is nested {levels + wrapped} deep. The limit is "
-            f"{_MOST_LEVELS}, and how levels are counted is not documented."
+        reason = tr(
+            "Counting the root and arrays, it is nested {depth} deep. The limit is "
+            "{most}, and how levels are counted is not documented.",
+            depth=levels + wrapped,
+            most=_MOST_LEVELS,
         )
-        yield Problem(path, "warning", reason, FLATTEN)
+        yield Problem(path, "warning", reason, FLATTEN())
 
 
 def _deepest(

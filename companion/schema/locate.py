@@ -11,6 +11,7 @@ from typing import Annotated, Any, ForwardRef, Literal, get_args, get_origin, ge
 from pydantic import BaseModel, RootModel, TypeAdapter
 from typing_extensions import is_typeddict
 
+from companion.render.messages import tr
 from companion.render.values import describe
 from companion.schema.limits import FLATTEN, endless
 from companion.schema.nodes import Node, children, joined, target
@@ -41,8 +42,8 @@ def in_schema(root: Node, path: str = "", converted: bool = True) -> Iterator[Pr
             if visits[id(named)] <= MOST_ROUTES:
                 waiting.append((named, field, converted, above | {id(named)}))
         elif id(named) in never_ends:
-            reason = "It must always contain another of itself, so no finite reply fits."
-            fix = (
+            reason = tr("It must always contain another of itself, so no finite reply fits.")
+            fix = tr(
                 "Give it a way to stop: add `| None` to the type, or use a list that may be empty."
             )
             yield Problem(field, "warning", reason, fix)
@@ -63,7 +64,8 @@ def in_broken_type(kind: Any, error: Exception) -> Iterator[Problem]:
     while waiting:
         kind, error, path, above = waiting.popleft()
         if isinstance(error, RecursionError):
-            yield Problem(path, "sdk", "It is nested too deeply for Pydantic to describe.", FLATTEN)
+            reason = tr("It is nested too deeply for Pydantic to describe.")
+            yield Problem(path, "sdk", reason, FLATTEN())
             continue
         parts = _parts(kind)
         owner = get_origin(kind) or kind
@@ -86,8 +88,8 @@ def _in_container(kind: Any, error: Exception, path: str, broken: list[Any]) -> 
     """The faults that would be left if the broken parts were mended."""
     origin = get_origin(kind)
     if sys.version_info < (3, 12) and typing.is_typeddict(origin or kind):
-        reason = "Before Python 3.12, Pydantic refuses the TypedDict from typing."
-        yield Problem(path, "sdk", reason, "Import TypedDict from `typing_extensions`.")
+        reason = tr("Before Python 3.12, Pydantic refuses the TypedDict from typing.")
+        yield Problem(path, "sdk", reason, tr("Import TypedDict from `typing_extensions`."))
     elif not broken:
         yield Problem(path, "sdk", *_blame(kind, error))
     elif origin in (dict, Mapping, set, frozenset, tuple):
@@ -104,13 +106,13 @@ def first_line(error: BaseException) -> str:
 def _blame(kind: Any, error: Exception) -> tuple[str, str]:
     if isinstance(kind, ForwardRef | str):
         name = getattr(kind, "__forward_arg__", kind)
-        fix = "Define or import it at the top level of the module that has this field."
-        return f"The annotation {name!r} names something that is not defined.", fix
+        fix = tr("Define or import it at the top level of the module that has this field.")
+        return tr("The annotation {name!r} names something that is not defined.", name=name), fix
     if type(error).__name__ in ("PydanticSchemaGenerationError", "PydanticInvalidForJsonSchema"):
-        fix = "If the class is yours, make it a `BaseModel` or a dataclass. If not, use `str`."
-        return f"Pydantic has no JSON form for {describe(kind)}.", fix
-    fix = "Mend what that error describes, or replace the type with a plain one such as `str`."
-    return f"Pydantic could not describe it. {first_line(error)}", fix
+        fix = tr("If the class is yours, make it a `BaseModel` or a dataclass. If not, use `str`.")
+        return tr("Pydantic has no JSON form for {type}.", type=describe(kind)), fix
+    fix = tr("Mend what that error describes, or replace the type with a plain one such as `str`.")
+    return tr("Pydantic could not describe it. {error}", error=first_line(error)), fix
 
 
 def _parts(kind: Any) -> list[tuple[str, Any]]:

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from companion.render.messages import all_of, tr
 from companion.schema.nodes import Node, is_a, target
 
 FORMATS = {
@@ -46,4 +47,6 @@ def remodelled(node: Node, root: Node) -> str:
         return _PLAIN.get(str(node.get("type"))) or FORMATS.get(str(node.get("format")), "str")
 
     annotation = f"`{written(node)}`"
-    return f"{annotation}, with {' and '.join(classes)}" if classes else annotation
+    if not classes:
+        return annotation
+    return tr("{annotation}, with {classes}", annotation=annotation, classes=all_of(classes))

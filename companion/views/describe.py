@@ -2,11 +2,16 @@
 
 from typing import Any
 
+from companion.render.text import printable
 from companion.render.values import text_of
 
 
 def describe_item(item: dict[str, Any]) -> str:
-    """One item of a model's input."""
+    """One item of a model's input, in a notation that is the same in every language."""
+    return printable(_described(item))
+
+
+def _described(item: dict[str, Any]) -> str:
     match item:
         case {"type": "function_call"}:
             return f"tool call: {item['name']}({item['arguments']})"

@@ -8,6 +8,7 @@ from agents import Agent, AgentBase
 
 from companion.render import Composed, Table, View
 from companion.render.errors import CompanionError
+from companion.render.messages import tr
 from companion.render.values import describe
 
 
@@ -25,11 +26,16 @@ class Fields(Composed):
 
     def layout(self) -> View:
         rows = [
-            (field.name, field.declared_in, "default" if field.is_default else "set", field.value)
-            for field in self.fields
+            (
+                each.name,
+                each.declared_in,
+                tr("default") if each.is_default else tr("set"),
+                each.value,
+            )
+            for each in self.fields
         ]
         given = frozenset(index for index, field in enumerate(self.fields) if not field.is_default)
-        return Table(("field", "declared in", "", "value"), rows, given)
+        return Table((tr("field"), tr("declared in"), "", tr("value")), rows, given)
 
 
 def declared_in(field: str) -> str:
@@ -37,8 +43,11 @@ def declared_in(field: str) -> str:
 
 
 def show_fields(agent: Agent[Any]) -> Fields:
+    """Each of an Agent's fields, with its value and whether that is the default."""
     if not isinstance(agent, Agent):
-        raise CompanionError(f"show_fields takes an Agent, not {type(agent).__name__}.")
+        raise CompanionError(
+            tr("show_fields takes an Agent, not {type}.", type=type(agent).__name__)
+        )
     bare: Agent[Any] = Agent(name=agent.name)
     # The default settings depend on the model.
     bare.model_settings = bare.clone(model=agent.model).model_settings

@@ -10,6 +10,7 @@ from agents.testing import ModelCall, ScriptedModel
 
 from companion.render import Composed, Note, Stack, Table, View
 from companion.render.errors import CompanionError
+from companion.render.messages import tr
 from companion.render.values import given_settings
 from companion.views.describe import describe_item
 
@@ -37,17 +38,17 @@ class Turn(Composed):
         ]
 
     def layout(self) -> View:
-        title = Note(f"Turn {self.number}", strong=True)
+        title = Note(tr("Turn {number}", number=self.number), strong=True)
         if not self.previous:
-            rows = [(part.name, _listed(part.entries)) for part in self.parts if part.entries]
-            return Stack([title, Table((), rows + self._summary("not sent", _is_empty))])
+            rows = [(_title(part), _listed(part.entries)) for part in self.parts if part.entries]
+            return Stack([title, Table((), rows + self._summary(tr("not sent"), _is_empty))])
         pairs = zip(self.parts, self.previous, strict=True)
         changes = [_change(now, then) for now, then in pairs if now != then]
-        same = self._summary("same", lambda part: part.entries and part.name not in self.changed)
+        same = self._summary(tr("same"), lambda p: p.entries and p.name not in self.changed)
         return Stack([title, Table((), changes + same, frozenset(range(len(changes))))])
 
     def _summary(self, label: str, wanted: Any) -> list[tuple[str, str]]:
-        names = ", ".join(part.name for part in self.parts if wanted(part))
+        names = ", ".join(_title(part) for part in self.parts if wanted(part))
         return [(label, names)] if names else []
 
 
@@ -56,14 +57,16 @@ class Requests(Composed):
     turns: tuple[Turn, ...]
 
     def layout(self) -> View:
-        return Stack(self.turns) if self.turns else Note("The model has not been called.")
+        return Stack(self.turns) if self.turns else Note(tr("The model has not been called."))
 
 
 def show_requests(model: ScriptedModel | Sequence[ModelCall]) -> Requests:
+    """What a ScriptedModel was sent on each turn, and what changed from the turn before."""
     calls = model.calls if isinstance(model, ScriptedModel) else model
     if not isinstance(calls, Sequence) or not all(isinstance(call, ModelCall) for call in calls):
+        kind = type(model).__name__
         raise CompanionError(
-            f"show_requests takes a ScriptedModel or its calls, not {type(model).__name__}."
+            tr("show_requests takes a ScriptedModel or its calls, not {type}.", type=kind)
         )
     sent = [(), *map(_parts, calls)]
     return Requests(tuple(Turn(n, sent[n], sent[n - 1]) for n in range(1, len(sent))))
@@ -76,13 +79,17 @@ def _parts(call: ModelCall) -> tuple[Part, ...]:
         for tool in call.tools
         if hasattr(tool, "name")
     ]
-    strays = tuple(f"not a tool: {type(t).__name__}" for t in call.tools if not hasattr(t, "name"))
+    strays = tuple(
+        tr("not a tool: {type}", type=type(t).__name__)
+        for t in call.tools
+        if not hasattr(t, "name")
+    )
     handoffs = [(h.tool_name, h.input_json_schema, h.tool_description) for h in call.handoffs]
     output = call.output_schema
     schema = None if output is None or output.is_plain_text() else output.json_schema()
     shape: tuple[str, ...] = ()
     if output and schema is not None:
-        strictness = "strict" if output.is_strict_json_schema() else "not strict"
+        strictness = tr("strict") if output.is_strict_json_schema() else tr("not strict")
         shape = (_signature(output.name(), schema, strictness),)
     instructions = call.system_instructions
     return (
@@ -96,6 +103,12 @@ def _parts(call: ModelCall) -> tuple[Part, ...]:
     )
 
 
+def _title(part: Part) -> str:
+    """The rest are the names of the SDK's own parameters."""
+    titles = {"output schema": tr("output schema"), "settings": tr("settings")}
+    return titles.get(part.name, part.name)
+
+
 def _signature(name: str, schema: dict[str, Any], description: str) -> str:
     return f"{name}({', '.join(schema.get('properties', ()))}): {description}".rstrip(": ")
 
@@ -107,13 +120,15 @@ def _is_empty(part: Part) -> bool:
 def _change(now: Part, then: Part) -> tuple[str, str]:
     kept = len(list(takewhile(bool, map(str.__eq__, now.entries, then.entries))))
     if 0 < kept == len(then.entries) < len(now.entries):
-        return f"{now.name}, added", _listed(now.entries[kept:])
-    return f"{now.name}, changed", _listed(now.entries) if now.entries else "no longer sent"
+        return tr("{part}, added", part=_title(now)), _listed(now.entries[kept:])
+    return tr("{part}, changed", part=_title(now)), _listed(now.entries) if now.entries else tr(
+        "no longer sent"
+    )
 
 
 def _listed(entries: Sequence[str]) -> str:
     return "\n".join(
-        f"{entry[:_LONGEST_ENTRY]}... ({len(entry):,} characters)"
+        tr("{start}... ({count:,} characters)", start=entry[:_LONGEST_ENTRY], count=len(entry))
         if len(entry) > _LONGEST_ENTRY
         else entry
         for entry in entries

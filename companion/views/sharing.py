@@ -10,6 +10,7 @@ from agents import Agent, ModelSettings
 
 from companion.render import Diagram, flowchart_text
 from companion.render.errors import CompanionError
+from companion.render.messages import tr
 from companion.render.text import clipped
 from companion.render.values import describe, given_settings
 
@@ -30,10 +31,15 @@ class Sharing(Diagram):
 
 
 def show_sharing(a: Agent[Any], b: Agent[Any]) -> Sharing:
-    """Strings, numbers, functions and types are left out: nobody changes those in place."""
+    """The objects that two agents both hold, so that a change through one reaches the other.
+
+    Strings, numbers, functions and types are left out: nobody changes those in place.
+    """
     for agent in (a, b):
         if not isinstance(agent, Agent):
-            raise CompanionError(f"show_sharing takes two Agents, not {type(agent).__name__}.")
+            raise CompanionError(
+                tr("show_sharing takes two Agents, not {type}.", type=type(agent).__name__)
+            )
     shared = tuple(_shared(a, b))
     names = clipped(a.name, _LONGEST_NAME), clipped(b.name, _LONGEST_NAME)
     return Sharing(_mermaid(names, shared), _text(names, shared), shared)
@@ -77,11 +83,16 @@ def _contents(value: Any) -> list[str]:
 
 
 def _text(names: tuple[str, str], shared: tuple[Shared, ...]) -> str:
-    lines = [f"{names[0]} and {names[1]} share{':' if shared else ' nothing that can change.'}"]
+    if not shared:
+        return tr("{a} and {b} share nothing that can change.", a=names[0], b=names[1])
+    lines = [tr("{a} and {b} share:", a=names[0], b=names[1])]
     for each in shared:
-        how = "one object" if each.whole else "one each, but both hold"
-        entries = ", ".join(_few(each.entries)) or "empty"
-        lines.append(f"  {each.field}: {how} ({entries})")
+        entries = ", ".join(_few(each.entries)) or tr("empty")
+        if each.whole:
+            how = tr("one object ({entries})", entries=entries)
+        else:
+            how = tr("one each, but both hold ({entries})", entries=entries)
+        lines.append(f"  {each.field}: {how}")
     return "\n".join(lines)
 
 
@@ -94,17 +105,20 @@ def _mermaid(names: tuple[str, str], shared: tuple[Shared, ...]) -> str:
     link = "===" if all(each.whole for each in shared) else "===="
     for number, each in enumerate(each for each in shared if each.entries):
         if each.whole:
-            box = _box(f"shared: {each.field}", _few(each.entries))
+            box = _box(tr("shared: {field}", field=each.field), _few(each.entries))
             lines.append(f"a {link} s{number}{box}:::shared {link} b")
         else:
-            own, box = f'["own {flowchart_text(each.field)}"]', _box("shared", _few(each.entries))
+            title = flowchart_text(tr("own {field}", field=each.field))
+            own, box = f'["{title}"]', _box(tr("shared"), _few(each.entries))
             lines.append(
                 f"a --- a{number}{own} === s{number}{box}:::shared === b{number}{own} --- b"
             )
     if empty := [each.field for each in shared if not each.entries]:
-        lines.append(f"a {link} empty{_box('shared, empty so far', empty)}:::shared {link} b")
+        box = _box(tr("shared, empty so far"), empty)
+        lines.append(f"a {link} empty{box}:::shared {link} b")
     if not shared:
-        lines.append('a ~~~ none["nothing shared"] ~~~ b')
+        nothing = flowchart_text(tr("nothing shared"))
+        lines.append(f'a ~~~ none["{nothing}"] ~~~ b')
     return "\n    ".join([*lines, "classDef shared fill:#ffbe002e,stroke:#c90"])
 
 
@@ -113,5 +127,6 @@ def _box(title: str, lines: Iterable[str]) -> str:
 
 
 def _few(names: tuple[str, ...]) -> list[str]:
-    more = [f"and {len(names) - _MOST_NAMES:,} more"] if len(names) > _MOST_NAMES else []
+    rest = len(names) - _MOST_NAMES
+    more = [tr("and {count:,} more", count=rest)] if rest > 0 else []
     return [*(clipped(name, _LONGEST_NAME) for name in names[:_MOST_NAMES]), *more]

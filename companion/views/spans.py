@@ -12,9 +12,9 @@ from markupsafe import Markup
 
 from companion.render import RULE, TINT, Note, Stack, Table, View
 from companion.render.errors import CompanionError
+from companion.render.messages import tr
 
 _MOST_SPANS = 2000
-_HEADER = ("span", "start, ms", "took, ms", "when", "notes")
 _BAR_CHARACTERS = 24
 _CELL = f"padding:2px 8px;border-bottom:{RULE};vertical-align:middle"
 
@@ -42,12 +42,12 @@ class Waterfall(View):
             bar = "." * gap + ("#" * round(width * _BAR_CHARACTERS) or "|")
             times = f"{row.start_ms:,}", f"{row.took_ms:,}"
             table.append((". " * row.depth + row.label, *times, bar, row.notes))
-        return Table(_HEADER, table).as_text()
+        return Table(_header(), table).as_text()
 
     def as_html(self) -> Markup:
         head = Markup().join(
             Markup('<th style="{};text-align:left;white-space:pre">{}</th>').format(_CELL, title)
-            for title in _HEADER
+            for title in _header()
         )
         return Markup(
             '<table style="border-collapse:collapse;table-layout:auto;margin:0 0 8px;'
@@ -61,21 +61,32 @@ class Waterfall(View):
 
 
 def show_spans(spans: Iterable[Span[Any]]) -> View:
-    """`spans` are what a processor's `on_span_end` was given, in any order, from any traces."""
+    """A waterfall for each trace: what ran inside what, when, and for how long.
+
+    `spans` are what a processor's `on_span_end` was given, in any order, from any traces.
+    """
     given = list(islice(spans, _MOST_SPANS + 1)) if isinstance(spans, Iterable) else [spans]
     if len(given) > _MOST_SPANS:
-        raise CompanionError(f"show_spans draws up to {_MOST_SPANS:,} spans. Pass one trace's.")
+        raise CompanionError(
+            tr("show_spans draws up to {most:,} spans. Pass one trace's.", most=_MOST_SPANS)
+        )
     traces: dict[str, dict[str, Span[Any]]] = defaultdict(dict)
     for span in given:
         if not isinstance(span, Span):
-            raise CompanionError(f"show_spans takes a list of spans, not {type(span).__name__}.")
+            raise CompanionError(
+                tr("show_spans takes a list of spans, not {type}.", type=type(span).__name__)
+            )
         if not (span.started_at and span.ended_at):
-            raise CompanionError("A span has not ended. Collect spans in `on_span_end`.")
+            raise CompanionError(tr("A span has not ended. Collect spans in `on_span_end`."))
         traces[span.trace_id][span.span_id] = span
     if not traces:
-        return Note("There are no spans. Is tracing on, and is your processor installed?")
+        return Note(tr("There are no spans. Is tracing on, and is your processor installed?"))
     waterfalls = [Waterfall(tuple(_rows(trace))) for trace in traces.values()]
     return waterfalls[0] if len(waterfalls) == 1 else Stack(waterfalls)
+
+
+def _header() -> tuple[str, ...]:
+    return tr("span"), tr("start, ms"), tr("took, ms"), tr("when"), tr("notes")
 
 
 def _rows(trace: dict[str, Span[Any]]) -> Iterator[Row]:
@@ -110,20 +121,20 @@ def _ms(time: timedelta) -> int:
 def _label(span: Span[Any]) -> str:
     data = span.span_data
     if data.type == "handoff":
-        return f"handoff to {data.to_agent}" if data.to_agent else "handoff"
+        return tr("handoff to {agent}", agent=data.to_agent) if data.to_agent else "handoff"
     names = (getattr(data, field, None) for field in ("name", "turn", "model"))
     return f"{data.type} {next(filter(None, names), '')}".strip()
 
 
 def _notes(span: Span[Any]) -> list[str]:
     usage = getattr(span.span_data, "usage", None) or {}
-    tokens = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
-    return ["{:,} tokens in, {:,} out".format(*tokens)] if any(tokens) else []
+    sent, got = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
+    return [tr("{sent:,} tokens in, {got:,} out", sent=sent, got=got)] if sent or got else []
 
 
 def _faults(span: Span[Any]) -> list[str]:
-    tripped = ["tripped"] if getattr(span.span_data, "triggered", False) else []
-    return tripped + ([f"error: {span.error['message']}"] if span.error else [])
+    tripped = [tr("tripped")] if getattr(span.span_data, "triggered", False) else []
+    return tripped + ([tr("error: {message}", message=span.error["message"])] if span.error else [])
 
 
 def _html_row(row: Row, left: float, width: float) -> Markup:

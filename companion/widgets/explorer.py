@@ -8,6 +8,7 @@ import ipywidgets
 from IPython.core.formatters import DisplayFormatter
 
 from companion.render import Diagram, Note, View
+from companion.render.messages import tr
 from companion.running.deadline import Overdue, Raised, run_within
 from companion.running.offline import offline
 
@@ -24,7 +25,7 @@ class Widget(ipywidgets.VBox):  # type: ignore[misc]
         self.add_class("companion-widget")
 
     def __repr__(self) -> str:
-        return f"[{self.title}: run this cell to use it]"
+        return tr("[{title}: run this cell to use it]", title=self.title)
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
         data = super()._repr_mimebundle_()
@@ -76,4 +77,4 @@ def computed(view: Callable[[], Shown | Awaitable[Shown]]) -> Shown:
     except Raised as raised:
         return Note(f"{type(raised.error).__name__}: {raised.error}")
     except Overdue:
-        return Note(f"There was no result after {_SECONDS} seconds.")
+        return Note(tr("There was no result after {seconds} seconds.", seconds=_SECONDS))

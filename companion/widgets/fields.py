@@ -13,12 +13,14 @@ from companion.reading.recording import Recording, watch
 from companion.reading.symbols import find
 from companion.reading.tracer import FIELDS
 from companion.render import Folded, Note, Stack, Table, View
+from companion.render.messages import tr
 from companion.render.values import describe
 from companion.views.fields import declared_in
 from companion.widgets.explorer import Explorer
 
 
 def explore_fields() -> Explorer:
+    """Pick an Agent field, and see its type, its default, its check and the code that reads it."""
     runs: list[Recording] = []
 
     async def view(field: str) -> View:
@@ -26,8 +28,8 @@ def explore_fields() -> Explorer:
             runs.append(await _watch_a_run())
         return _about(field, runs[0])
 
-    picker = ipywidgets.Dropdown(options=FIELDS, value="instructions", description="Field")
-    return Explorer("Field explorer", {"field": picker}, view)
+    picker = ipywidgets.Dropdown(options=FIELDS, value="instructions", description=tr("Field"))
+    return Explorer(tr("Field explorer"), {"field": picker}, view)
 
 
 async def _watch_a_run() -> Recording:
@@ -55,17 +57,26 @@ async def _watch_a_run() -> Recording:
 def _about(field: str, run: Recording) -> View:
     required = field == "name"
     facts = [
-        ("declared in", declared_in(field)),
-        ("type", str(next(f.type for f in dataclasses.fields(Agent) if f.name == field))),
-        ("default", "none: it is required" if required else describe(getattr(Agent("A"), field))),
+        (tr("declared in"), declared_in(field)),
+        (tr("type"), str(next(f.type for f in dataclasses.fields(Agent) if f.name == field))),
+        (
+            tr("default"),
+            tr("none: it is required") if required else describe(getattr(Agent("A"), field)),
+        ),
         (f"{field}=42", _given_a_number(field)),
     ]
     reads = run.reads(field)
     return Stack(
         [
             Table((), facts),
-            Folded("The check in Agent.__post_init__", _validation(field)),
-            Note(f"Functions that read it in a run with a handoff and a tool: {len(reads)}", True),
+            Folded(tr("The check in Agent.__post_init__"), _validation(field)),
+            Note(
+                tr(
+                    "Functions that read it in a run with a handoff and a tool: {count}",
+                    count=len(reads),
+                ),
+                True,
+            ),
             *(Folded(excerpt.symbol.name, excerpt) for excerpt in reads),
         ]
     )
@@ -77,7 +88,7 @@ def _given_a_number(field: str) -> str:
         Agent(**arguments)
     except TypeError as error:
         return f"TypeError: {error}"
-    return "accepted"
+    return tr("accepted")
 
 
 def _validation(field: str) -> View:
@@ -86,4 +97,4 @@ def _validation(field: str) -> View:
         mentioned = (node.attr for node in ast.walk(statement) if isinstance(node, ast.Attribute))
         if isinstance(statement, ast.stmt) and field in mentioned:
             return Excerpt(symbol, range(statement.lineno, (statement.end_lineno or 0) + 1))
-    return Note("It does not mention this field.")
+    return Note(tr("It does not mention this field."))

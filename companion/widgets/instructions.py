@@ -9,6 +9,7 @@ from agents.testing import ModelCall, ModelStep, ScriptedModel
 
 from companion.render import Table, View
 from companion.render.errors import CompanionError
+from companion.render.messages import tr
 from companion.widgets.explorer import Explorer
 
 
@@ -17,21 +18,26 @@ class _Seen(Exception):
 
 
 def explore_instructions(agent: Agent[Any], context: Any) -> Explorer:
-    """`context` is a dataclass instance. Its str, int, bool and Literal fields become controls."""
+    """Change a run's context, and see the system prompt that the model then gets.
+
+    `context` is a dataclass instance. Its str, int, bool and Literal fields become controls.
+    """
     if not isinstance(agent, Agent) or isinstance(context, type):
-        raise CompanionError("explore_instructions takes an Agent and a dataclass instance.")
+        raise CompanionError(tr("explore_instructions takes an Agent and a dataclass instance."))
     if not dataclasses.is_dataclass(type(context)):
-        raise CompanionError(f"The context must be a dataclass, not {type(context).__name__}.")
+        raise CompanionError(
+            tr("The context must be a dataclass, not {type}.", type=type(context).__name__)
+        )
 
     async def view(**values: Any) -> View:
         changed = dataclasses.replace(context, **values)
         call = await _first_call(agent, changed)
-        return Table((), [("the model gets", str(call.system_instructions))])
+        return Table((), [(tr("the model gets"), str(call.system_instructions))])
 
     types = get_type_hints(type(context))
     fields = (field.name for field in dataclasses.fields(context) if field.init)
     controls = {name: _control(name, types[name], getattr(context, name)) for name in fields}
-    return Explorer("Instructions explorer", {k: v for k, v in controls.items() if v}, view)
+    return Explorer(tr("Instructions explorer"), {k: v for k, v in controls.items() if v}, view)
 
 
 async def _first_call(agent: Agent[Any], context: Any) -> ModelCall:
@@ -40,7 +46,7 @@ async def _first_call(agent: Agent[Any], context: Any) -> ModelCall:
         await Runner.run(agent, "Hello", context=context, run_config=RunConfig(model=model))
     except _Seen:
         return model.calls[0]
-    raise CompanionError("The run ended before it called the model.")
+    raise CompanionError(tr("The run ended before it called the model."))
 
 
 def _control(name: str, kind: Any, value: Any) -> Any:

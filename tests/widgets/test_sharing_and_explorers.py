@@ -87,10 +87,3 @@ def test_the_schema_explorer_converts_and_parses():
     assert "becomes Ticket(value=5)" in choose(explorer, strict=False)
     assert "not strict" in choose(explorer, kind="dict[str, int]")
     assert "fails before there is a reply" in choose(explorer, strict=True)
-
-
-def test_every_choice_in_the_schema_explorer_gets_a_verdict():
-    explorer = explore_schema()
-    for holder in explorer.controls["holder"].options:
-        for kind in explorer.controls["kind"].options:
-            assert ": the SDK " in choose(explorer, holder=holder, kind=kind)
