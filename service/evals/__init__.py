@@ -1,0 +1,1 @@
+"""Judge the desk on cases.yaml, with whichever model the settings name."""
