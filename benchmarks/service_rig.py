@@ -26,10 +26,10 @@ from companion.course.starter import SERVICE
 
 sys.path.append(str(SERVICE))
 
-from desk.accounts import Accounts, User  # noqa: E402
-from desk.database import open_store  # noqa: E402
-from desk.settings import Settings  # noqa: E402
-from desk.store import Store  # noqa: E402
+from desk.accounts import Accounts, User
+from desk.database import open_store
+from desk.settings import Settings
+from desk.store import Store
 
 # Debian keeps the server's programs off the PATH.
 _FOLDERS = [os.environ["PATH"], *glob.glob("/usr/lib/postgresql/*/bin")]

@@ -9,7 +9,9 @@ from companion.render.messages import tr
 
 SERVICE = ROOT / "service"
 # What running the service in a clone of the course leaves beside its code.
-_LEFTOVERS = shutil.ignore_patterns(".venv", "__pycache__", ".*_cache", "desk.db*", "uv.lock", ".env")
+_LEFTOVERS = shutil.ignore_patterns(
+    ".venv", "__pycache__", ".*_cache", "desk.db*", "uv.lock", ".env"
+)
 
 
 def write_project(folder: Path) -> None:
