@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
+from shutil import copytree, ignore_patterns
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -24,6 +25,7 @@ from companion.checking import kit
 from companion.checking.overlap import Held, without_waiting
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.reading.recording import watch
+from companion.render.messages import Hint, phrase, tr
 from companion.views.describe import describe_item
 
 _ROUTING, _RETURNS = "Route the customer.", "Deal with returns."
@@ -66,23 +68,34 @@ async def left_behind(answer: dict[str, Any]) -> None:
         {
             "a handoff, then a reply": (
                 await stored(kit.calls("transfer_to_after_sales"), "Hello."),
-                "To a model, a handoff is a tool. How many items does a tool leave?",
+                Hint(
+                    "handoff-items",
+                    "To a model, a handoff is a tool. How many items does a tool leave?",
+                ),
             ),
             "a reply, with SessionSettings(limit=1)": (
                 await stored("Hello.", session_settings=SessionSettings(limit=1)),
-                "In the lesson, did the limit change what was sent or what was stored?",
+                Hint(
+                    "limit-on-reading",
+                    "In the lesson, did the limit change what was sent or what was stored?",
+                ),
             ),
             "an input guardrail trips": (
                 await stored("Hello.", input_guardrails=[trips]),
-                'Read source("persist_session_items_for_guardrail_trip").',
+                Hint(
+                    "blocked-is-stored", 'Read source("persist_session_items_for_guardrail_trip").'
+                ),
             ),
             "the first model call raises": (
                 await stored(ConnectionError()),
-                "Is the customer's message stored before the model is called, or after?",
+                Hint(
+                    "stored-first",
+                    "Is the customer's message stored before the model is called, or after?",
+                ),
             ),
             "a tool runs, then the second model call raises": (
                 await stored(kit.calls("look"), ConnectionError()),
-                "Items are stored turn by turn. Which turns had finished?",
+                Hint("stored-by-turn", "Items are stored turn by turn. Which turns had finished?"),
             ),
         },
     )
@@ -90,7 +103,7 @@ async def left_behind(answer: dict[str, Any]) -> None:
 
 @exercise("sessions-find-missing-item", "find", NAME)
 async def find_missing_item(answer: object) -> None:
-    kit.trying("watched a run whose limit parts a tool's result from its call")
+    kit.trying(tr("watched a run whose limit parts a tool's result from its call"))
     config = {"session_settings": SessionSettings(limit=2)}
     with closing(SQLiteSession("ada")) as session:
         await session.add_items(_exchange("Has it shipped?", "shipped"))
@@ -102,29 +115,40 @@ async def find_missing_item(answer: object) -> None:
         answer,
         run,
         [name for name in tidiers if "output_pruning_indexes:" in run.source(name).text],
-        expected="the function that takes the result out of the list",
-        hint='See what the list goes through at the end of source("prepare_input_with_session").',
+        expected=tr("the function that takes the result out of the list"),
+        hint=Hint(
+            "other-function",
+            'See what the list goes through at the end of source("prepare_input_with_session").',
+        ),
     )
 
 
 @exercise("sessions-by-hand", "repair", function_of("agent"))
 async def by_hand(conversation: Any) -> None:
-    kit.trying("said three things in one conversation")
+    kit.trying(tr("said three things in one conversation"))
     ada, expected = conversation(_desk()), []
     for message, reply in [("Hello.", "Welcome."), ("A-1001.", "Thanks."), ("Well?", "Shipped.")]:
         model = kit.script(reply)
         said = await ada.say(message, model)
-        kit.expect_equal(said, reply, what="say returns", hint="Return the run's final output.")
+        kit.expect_equal(
+            said,
+            reply,
+            says=phrase("say returns {value}"),
+            hint=Hint("whole-result", "Return the run's final output."),
+        )
         expected.append(f"user: {message}")
         kit.expect_equal(
             _lines(model.calls[0].input),
             expected,
-            what="the model is sent",
-            hint="What does to_input_list() already hold, and whose list is the history?",
+            says=phrase("the model is sent {value}"),
+            hint=Hint(
+                "repeated-history",
+                "What does to_input_list() already hold, and whose list is the history?",
+            ),
         )
         expected.append(f"assistant: {reply}")
 
-    kit.trying("sent a message whose model call failed, then sent it again")
+    kit.trying(tr("sent a message whose model call failed, then sent it again"))
     with suppress(ConnectionError):
         await ada.say("When?", kit.script(ConnectionError()))
     model = kit.script("Soon.")
@@ -132,11 +156,11 @@ async def by_hand(conversation: Any) -> None:
     kit.expect_equal(
         _lines(model.calls[0].input),
         [*expected, "user: When?"],
-        what="the model is sent",
-        hint="Change the history only once the run has returned.",
+        says=phrase("the model is sent {value}"),
+        hint=Hint("changed-too-early", "Change the history only once the run has returned."),
     )
 
-    kit.trying("began a second conversation, in which triage hands over")
+    kit.trying(tr("began a second conversation, in which triage hands over"))
     ben, model = (
         conversation(_desk()),
         kit.script(kit.calls("transfer_to_after_sales"), "Yes?", "Oh."),
@@ -145,21 +169,26 @@ async def by_hand(conversation: Any) -> None:
     kit.expect_equal(
         _lines(model.calls[0].input),
         ["user: It leaks."],
-        what="the model is sent",
-        hint="A list made in the body of a class belongs to all its objects.",
+        says=phrase("the model is sent {value}"),
+        hint=Hint(
+            "shared-history", "A list made in the body of a class belongs to all its objects."
+        ),
     )
     await ben.say("A-1003.", model)
     kit.expect_equal(
         model.calls[2].system_instructions,
         _RETURNS,
-        what="the next message is answered under the instructions",
-        hint="A run starts at the agent that you pass. The result says who answered last.",
+        says=phrase("the next message is answered under the instructions {value}"),
+        hint=Hint(
+            "first-agent-again",
+            "A run starts at the agent that you pass. The result says who answered last.",
+        ),
     )
     kit.expect_equal(
         _lines(model.calls[2].input),
         [*_lines(model.calls[1].input), "assistant: Yes?", "user: A-1003."],
-        what="the model is sent",
-        hint="Tool calls and their results are part of the history too.",
+        says=phrase("the model is sent {value}"),
+        hint=Hint("lost-tool-items", "Tool calls and their results are part of the history too."),
     )
 
 
@@ -169,40 +198,52 @@ async def card_number(serve: Any) -> None:
     for earlier, card in [([], "4111 1111 1111 1111"), (parcel, "5500000000000004")]:
         with closing(SQLiteSession("ada")) as session:
             await session.add_items(earlier)
-            kit.trying(f"sent a card number on a session of {len(earlier)} items")
+            kit.trying(tr("sent a card number on a session whose length is {n}", n=len(earlier)))
             model = kit.script("Noted.")
             reply = await serve(session, f"Charge {card}, please.", model)
             kit.expect_equal(
                 reply,
                 "Please do not send card numbers.",
-                what="serve returns",
-                hint="With a session, the guardrail is given a list. Search all of its new item.",
+                says=phrase("serve returns {value}"),
+                hint=Hint(
+                    "guardrail-gets-list",
+                    "With a session, the guardrail is given a list. Search all of its new item.",
+                ),
             )
             kit.expect(
                 not model.calls,
-                expected="the model is not called",
-                got="it was sent the card number",
-                hint="By default a guardrail runs alongside the model.",
+                expected=tr("the model is not called"),
+                got=tr("it was sent the card number"),
+                hint=Hint("model-saw-card", "By default a guardrail runs alongside the model."),
             )
             kept = [*_lines(earlier), "user: [a card number was removed]"]
             kit.expect_equal(
                 _lines(await session.get_items()),
                 kept,
-                what="the session holds",
-                hint="The Runner stores a blocked message. Replace that one item and no other.",
+                says=phrase("the session holds {value}"),
+                hint=Hint(
+                    "card-not-replaced",
+                    "The Runner stores a blocked message. Replace that one item and no other.",
+                ),
             )
-            kit.trying("sent a card number, and then an innocent message")
+            kit.trying(tr("sent a card number, and then an innocent message"))
             kit.expect_equal(
                 await serve(session, "Sorry.", model),
                 "Noted.",
-                what="serve returns",
-                hint="Judge the newest message alone, and return the run's final output.",
+                says=phrase("serve returns {value}"),
+                hint=Hint(
+                    "judges-history",
+                    "Judge the newest message alone, and return the run's final output.",
+                ),
             )
             kit.expect_equal(
                 _lines(await session.get_items()),
                 [*kept, "user: Sorry.", "assistant: Noted."],
-                what="the session holds",
-                hint="An innocent message is run on the session, and stays in it.",
+                says=phrase("the session holds {value}"),
+                hint=Hint(
+                    "innocent-not-stored",
+                    "An innocent message is run on the session, and stays in it.",
+                ),
             )
 
 
@@ -214,36 +255,60 @@ async def budget(within: Any) -> None:
     def size(items: list[Any]) -> int:
         return sum(len(json.dumps(item)) for item in items)
 
-    whole = "Send whole exchanges, from the newest back to the first that does not fit."
-    exact = "An exchange that fits exactly is kept, and the new items are not counted."
+    whole = Hint(
+        "split-exchange",
+        "Send whole exchanges, from the newest back to the first that does not fit.",
+    )
+    exact = Hint(
+        "budget-edge", "An exchange that fits exactly is kept, and the new items are not counted."
+    )
     for stored, allowed, kept, hint in [
-        (history, 10_000, history, "When everything fits, send it all and then the new items."),
+        (
+            history,
+            10_000,
+            history,
+            Hint("cut-too-much", "When everything fits, send it all and then the new items."),
+        ),
         (history, size(bulky + last), bulky + last, exact),
         (history, size(bulky + last) - 1, last, whole),
-        (history, size(last) - 1, [], "If no exchange fits, the new items go alone."),
-        ([], 100, [], "A new session has no history."),
+        (
+            history,
+            size(last) - 1,
+            [],
+            Hint("nothing-fits", "If no exchange fits, the new items go alone."),
+        ),
+        ([], 100, [], Hint("empty-history", "A new session has no history.")),
     ]:
-        kit.trying(f"within({allowed}) on a history of size {size(stored)}")
+        kit.trying(
+            tr("within({allowed}) on a history of size {size}", allowed=allowed, size=size(stored))
+        )
         callback = within(allowed)
         kit.expect(
             callable(callback),
-            expected="within returns a function",
+            expected=tr("within returns a function"),
             got=type(callback).__name__,
-            hint="The Runner calls what you return, with the history and the new items.",
+            hint=Hint(
+                "not-a-callback",
+                "The Runner calls what you return, with the history and the new items.",
+            ),
         )
         with closing(SQLiteSession("ada")) as session:
             await session.add_items(stored)
             config = {"session_input_callback": callback}
             _, (call,) = await kit.play(_desk(), "Four?", "Yes.", session=session, config=config)
         kit.expect_equal(
-            _lines(call.input), [*_lines(kept), "user: Four?"], what="the model is sent", hint=hint
+            _lines(call.input),
+            [*_lines(kept), "user: Four?"],
+            says=phrase("the model is sent {value}"),
+            hint=hint,
         )
 
 
 @exercise("sessions-front-door", "build", function_of("path"), seconds=15)
 async def front_door(open_desk: Any) -> None:
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = Path(folder) / "desk.db"
+        path = Path(folder) / "desk" / "desk.db"
+        path.parent.mkdir()
         await _survives_restarts(open_desk, path)
         await _keeps_customers_apart(open_desk(path), path)
         await _serves_in_turn(open_desk(path))
@@ -255,39 +320,56 @@ async def _survives_restarts(open_desk: Any, path: Path) -> None:
         ("It leaks.", [kit.calls("transfer_to_after_sales"), "Which order?"], _ROUTING, 3),
         ("A-1003.", ["Thanks."], _RETURNS, 7),
     ]
-    for message, steps, agent, sent in messages:
-        kit.trying(f"opened the desk afresh on one file, and sent {message!r}")
+    for number, (message, steps, agent, sent) in enumerate(messages):
+        # In a new folder, the file is out of reach of anything that was kept in a global.
+        moved = path.parent.with_name(f"restart-{number}")
+        path = copytree(path.parent, moved, ignore=ignore_patterns("*-shm")) / path.name
+        kit.trying(tr("opened the desk afresh on one file, and sent {message!r}", message=message))
         model = kit.script(*steps)
         said = await open_desk(path)("ben", "1", message, model)
-        kit.expect_equal(said, steps[-1], what="reply returns", hint="Return the final output.")
+        kit.expect_equal(
+            said,
+            steps[-1],
+            says=phrase("reply returns {value}"),
+            hint=Hint("whole-result", "Return the final output."),
+        )
         kit.expect_equal(
             len(model.calls[0].input),
             sent,
-            what="the number of items sent to the model is",
-            hint="The history must be in the file, under the same id each time.",
+            says=phrase("the number of items sent to the model is {value}"),
+            hint=Hint(
+                "history-not-in-file",
+                "The history must be in the file, under the same id each time.",
+            ),
         )
         kit.expect_equal(
             model.calls[0].system_instructions,
             agent,
-            what="the run starts under the instructions",
-            hint="A session does not record who answered last. Keep that in the file as well.",
+            says=phrase("the run starts under the instructions {value}"),
+            hint=Hint(
+                "agent-not-in-file",
+                "A session does not record who answered last. Keep that in the file as well.",
+            ),
         )
 
 
 async def _keeps_customers_apart(reply: Any, path: Path) -> None:
-    kit.trying("began a conversation with the ids ('probe', 'probe')")
+    kit.trying(tr("began a conversation with the ids ('probe', 'probe')"))
     await reply("probe", "probe", "Hi.", kit.script("Welcome."))
     marks = dict.fromkeys([":", "-", "_", "/", "|", "", *_separators(path)])
     joined = [pair for mark in marks for pair in _look_alikes(mark)]
     for ids in [("ada", "1"), ("ben", "2"), *joined]:
-        kit.trying(f"began a conversation with the ids {ids}")
+        kit.trying(tr("began a conversation with the ids {ids}", ids=ids))
         model = kit.script("Welcome.")
         await reply(*ids, "Hi.", model)
         kit.expect_equal(
             (model.calls[0].system_instructions, _lines(model.calls[0].input)),
             (_ROUTING, ["user: Hi."]),
-            what="the model is sent",
-            hint="Another pair of ids led to the same key. Use both, and keep them apart.",
+            says=phrase("the model is sent {value}"),
+            hint=Hint(
+                "ids-collide",
+                "Another pair of ids led to the same key. Use both, and keep them apart.",
+            ),
         )
 
 
@@ -305,36 +387,48 @@ def _look_alikes(mark: str) -> list[tuple[str, str]]:
 
 
 async def _serves_in_turn(reply: Any) -> None:
-    kit.trying("sent chen's second message while the first run, which hands over, was under way")
+    kit.trying(
+        tr("sent chen's second message while the first run, which hands over, was under way")
+    )
     held, second = Held(kit.calls("transfer_to_after_sales")), kit.script("Thanks.")
     slow = await held.start(reply("chen", "1", "It leaks.", kit.script(held.step, "Which?")))
     waiting = asyncio.ensure_future(reply("chen", "1", "A-1005.", second))
     for ids in [("ada", "1"), ("chen", "2")]:
         await without_waiting(
             reply(*ids, "Hi.", kit.script("Welcome.")),
-            expected="another conversation is served meanwhile",
-            hint="Each conversation needs a lock of its own.",
+            expected=tr("another conversation is served meanwhile"),
+            hint=Hint("one-lock-for-all", "Each conversation needs a lock of its own."),
         )
     held.release.set()
     await asyncio.gather(slow, waiting)
     kit.expect_equal(
         _lines(second.calls[0].input)[-2:],
         ["assistant: Which?", "user: A-1005."],
-        what="the second run's request ends with",
-        hint="The two runs overlapped. They must find the same lock, and hold it for the run.",
+        says=phrase("the second run's request ends with {value}"),
+        hint=Hint(
+            "runs-overlap",
+            "The two runs overlapped. They must find the same lock, and hold it for the run.",
+        ),
     )
     kit.expect_equal(
         second.calls[0].system_instructions,
         _RETURNS,
-        what="the second run starts under the instructions",
-        hint="Look up the agent, and note the last one, while you hold the lock.",
+        says=phrase("the second run starts under the instructions {value}"),
+        hint=Hint(
+            "lookup-outside-lock",
+            "Look up the agent, and note the last one, while you hold the lock.",
+        ),
     )
-    kit.trying("sent a message whose model call failed, and then another")
+    kit.trying(tr("sent a message whose model call failed, and then another"))
     with suppress(ConnectionError):
         said = await reply("chen", "1", "Well?", kit.script(ConnectionError()))
-        kit.fail(expected="the error is raised", got=repr(said), hint="Let a run's error out.")
+        kit.fail(
+            expected=tr("the error is raised"),
+            got=repr(said),
+            hint=Hint("error-swallowed", "Let a run's error out."),
+        )
     await without_waiting(
         reply("chen", "1", "Well?", kit.script("Sorry.")),
-        expected="the next message is served",
-        hint="Is the lock released when a run raises?",
+        expected=tr("the next message is served"),
+        hint=Hint("lock-kept", "Is the lock released when a run raises?"),
     )
