@@ -24,6 +24,7 @@ from agents.testing import ModelCall, ModelStep, ScriptedModel
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.reading.recording import watch
+from companion.render.messages import Hint, phrase, tr
 from companion.shop import Shop
 
 
@@ -53,23 +54,32 @@ async def when_it_fails(answer: dict[str, Any]) -> None:
         {
             "handoffs=(billing,)": (
                 await outcome(handoffs=(billing,)),
-                "Which type does Agent.__post_init__ want for `handoffs`?",
+                Hint("field-type", "Which type does Agent.__post_init__ want for `handoffs`?"),
             ),
             "handoffs=[billing.name]": (
                 await outcome(handoffs=[billing.name]),
-                'Follow a string through source("get_handoffs").',
+                Hint("string-handoff", 'Follow a string through source("get_handoffs").'),
             ),
             "output_guardrails=[no_cards]": (
                 await outcome(output_guardrails=[_no_cards]),
-                "Does anything look inside the list before the Runner needs a guardrail?",
+                Hint(
+                    "list-contents",
+                    "Does anything look inside the list before the Runner needs a guardrail?",
+                ),
             ),
             "model_settings={'temprature': 0}": (
                 await outcome(model_settings=misspelt),
-                'A dict has to be converted. Read source("_coerce_model_settings").',
+                Hint(
+                    "settings-dict",
+                    'A dict has to be converted. Read source("_coerce_model_settings").',
+                ),
             ),
             "model_settings=ModelSettings(temprature=0)": (
                 await outcome(model_settings=ModelSettings(**misspelt)),
-                "What did ModelSettings do with max_completion_tokens in the lesson?",
+                Hint(
+                    "unknown-setting",
+                    "What did ModelSettings do with max_completion_tokens in the lesson?",
+                ),
             ),
         },
     )
@@ -92,18 +102,33 @@ async def settings_sent(answer: dict[str, Any]) -> None:
         {
             "model name": (
                 provider.asked_for[0],
-                "Read the lesson's get_model from the top: who is asked first?",
+                Hint(
+                    "which-model",
+                    "The agent and the run both name a model. Read get_model_selection.",
+                ),
             ),
-            "temperature": (sent.temperature, "Both set it. Which is laid over the other?"),
-            "max_tokens": (sent.max_tokens, "Read what ModelSettings.resolve does with None."),
-            "verbosity": (sent.verbosity, "Does this agent still have its implicit settings?"),
+            "temperature": (
+                sent.temperature,
+                Hint(
+                    "which-setting",
+                    "The agent and the run both set a temperature. Which is applied last?",
+                ),
+            ),
+            "max_tokens": (
+                sent.max_tokens,
+                Hint("none-override", "Read what ModelSettings.resolve does with None."),
+            ),
+            "verbosity": (
+                sent.verbosity,
+                Hint("implicit-settings", "Does this agent still have its implicit settings?"),
+            ),
         },
     )
 
 
 @exercise("fields-find-unknown-tool", "find", NAME)
 async def find_unknown_tool(answer: object) -> None:
-    kit.trying("watched a run in which the model calls a tool that the agent lacks")
+    kit.trying(tr("watched a run in which the model calls a tool that the agent lacks"))
     raised_in = []
     with watch() as run:
         try:
@@ -114,57 +139,72 @@ async def find_unknown_tool(answer: object) -> None:
         answer,
         run,
         raised_in,
-        expected="the function that raises the ModelBehaviorError",
-        hint='It had to read the agent\'s name. Ask your recording for run.readers("name").',
+        expected=tr("the function that raises the ModelBehaviorError"),
+        hint=Hint(
+            "reads-name",
+            'It had to read the agent\'s name. Ask your recording for run.readers("name").',
+        ),
     )
 
 
 @exercise("fields-quiet-desk", "repair", function_of())
 async def quiet_desk(make_desk: Any) -> None:
-    kit.trying("make_desk(), then ran triage")
+    kit.trying(tr("make_desk(), then ran triage"))
     triage = make_desk()
-    kit.expect_instance(triage, Agent, what="what make_desk returns")
+    kit.expect_instance(triage, Agent, returned_by="make_desk")
     _, (routing,) = await kit.play(triage, "Hello", "Hello.")
     kit.expect_equal(
         [each.tool_name for each in routing.handoffs],
         ["transfer_to_order_clerk"],
-        what="the handoffs on offer are",
-        hint='Read source("get_handoffs") for what it keeps. The tool is named after the agent.',
+        says=phrase("the model is offered the handoffs {value}"),
+        hint=Hint(
+            "no-handoff",
+            'Read source("get_handoffs") for what it keeps. The tool is named after the agent.',
+        ),
     )
-    kit.trying("make_desk(), then had triage hand over to the clerk")
+    kit.trying(tr("make_desk(), then had triage hand over to the clerk"))
     transfer = kit.calls("transfer_to_order_clerk")
     _, (_, serving) = await kit.play(triage, "Where is A-1001?", transfer, "It has shipped.")
     kit.expect_equal(
         serving.system_instructions,
         "Never promise a delivery date.",
-        what="the clerk's instructions are",
-        hint="Pass the clerk to show_fields, and see which field the rules went into.",
+        says=phrase("the clerk's instructions are {value}"),
+        hint=Hint(
+            "misplaced-rules",
+            "Pass the clerk to show_fields, and see which field the rules went into.",
+        ),
     )
     description = routing.handoffs[0].tool_description
     kit.expect(
         "Knows where every order is." in description,
-        expected="the handoff's description includes CLERK_IS_FOR",
+        expected=tr("the handoff's description includes CLERK_IS_FOR"),
         got=repr(description),
-        hint="One of the clerk's fields is written for the agents that hand over to it.",
+        hint=Hint(
+            "no-description",
+            "One of the clerk's fields is written for the agents that hand over to it.",
+        ),
     )
     kit.expect_equal(
         serving.model_settings.max_tokens,
         300,
-        what="the clerk's cap on tokens is",
-        hint="ModelSettings drops a keyword that it does not know. Read source(ModelSettings).",
+        says=phrase("the clerk's limit on tokens is {value}"),
+        hint=Hint(
+            "unknown-setting",
+            "ModelSettings drops a keyword that it does not know. Read source(ModelSettings).",
+        ),
     )
     kit.expect(
         "look_up_order" in kit.offered(serving),
-        expected="the clerk's model is offered look_up_order",
-        got=f"it is offered {kit.offered(serving)}",
-        hint="The clerk must keep its tool.",
+        expected=tr("the model is offered {value}", value=["look_up_order"]),
+        got=tr("the model is offered {value}", value=kit.offered(serving)),
+        hint=Hint("no-tool", "The clerk must keep its tool."),
     )
 
 
 @exercise("fields-crossed-customers", "repair", function_of("customer_id", "message", "model"))
 async def crossed_customers(serve: Any) -> None:
     customers = ["ada", "ben", "chen"]
-    kit.trying("served ada, ben and chen at the same time; each one's model calls my_orders")
+    kit.trying(tr("served ada, ben and chen at the same time; each one's model calls my_orders"))
     arrived: list[ModelCall] = []
     everyone = asyncio.Event()
 
@@ -176,9 +216,11 @@ async def crossed_customers(serve: Any) -> None:
             await asyncio.wait_for(everyone.wait(), 2)
         kit.expect(
             everyone.is_set(),
-            expected="all three runs are under way together",
-            got="one run had to finish before the next could start",
-            hint="Making customers queue hides the fault. Give each run its own state.",
+            expected=tr("all three runs are under way together"),
+            got=tr("one run had to finish before the next could start"),
+            hint=Hint(
+                "queued", "Making customers queue hides the fault. Give each run its own state."
+            ),
         )
         kit.expect_equal(
             [
@@ -186,9 +228,12 @@ async def crossed_customers(serve: Any) -> None:
                 for t in call.tools
             ],
             [("my_orders", [])],
-            what="the tools, with the arguments that the model fills in, are",
-            hint="The Runner fills in a tool's first parameter if it is annotated "
-            "RunContextWrapper. The model fills in every other.",
+            says=phrase("the tools, with the arguments that the model fills in, are {value}"),
+            hint=Hint(
+                "model-chooses-customer",
+                "The Runner fills in a tool's first parameter if it is annotated "
+                "RunContextWrapper. The model fills in every other.",
+            ),
         )
         return kit.calls("my_orders")
 
@@ -201,31 +246,43 @@ async def crossed_customers(serve: Any) -> None:
         kit.expect_equal(
             reply,
             f"Goodbye, {id}.",
-            what=f"serve({id!r}, ...) returns",
-            hint="Run the clerk on the model that serve is given, and return the final output.",
+            says=phrase("serve({customer!r}, ...) returns {value}", customer=id),
+            hint=Hint(
+                "not-final-output",
+                "Run the clerk on the model that serve is given, and return the final output.",
+            ),
         )
         told = kit.tool_results(models[id].calls[-1])[0]
         kit.expect_equal(
             told,
             ", ".join(order.id for order in Shop().orders_of(id)),
-            what=f"{id}'s model is told",
+            says=phrase("the model that serves {customer} is told {value}", customer=id),
             hint=_why_told(told),
         )
 
 
-def _why_told(told: str) -> str:
+def _why_told(told: str) -> Hint:
     if "error" in told:
-        return "The tool raised. Does the run get a context, and does the tool read `.context`?"
+        return Hint(
+            "tool-raised",
+            "The tool raised. Does the run get a context, and does the tool read `.context`?",
+        )
     if not told:
-        return "The tool found no orders. Does the customer's id reach it? Check `context=`."
-    return "The tool reads something that all the runs share. What does each have to itself?"
+        return Hint(
+            "no-context",
+            "The tool found no orders. Does the customer's id reach it? Check `context=`.",
+        )
+    return Hint(
+        "shared-state",
+        "The tool reads something that all the runs share. What does each run have of its own?",
+    )
 
 
-_Desk = tuple[str, Agent[Any], list[tuple[str, str]], str]
+_Desk = tuple[str, Agent[Any], list[tuple[str, str]], Hint]
 
 
 def _desks() -> Iterator[_Desk]:
-    """Each is a description, the agent to start from, its faults, and a hint."""
+    """Each is what is tried, the agent to start from, its faults, and a hint."""
     agent: Callable[..., Agent[Any]] = Agent
     tool = function_tool(lambda: "shipped", name_override="look_up_order")
     on_input, on_output = InputGuardrail(_no_cards), OutputGuardrail(_no_cards)
@@ -236,16 +293,23 @@ def _desks() -> Iterator[_Desk]:
         input_guardrails=[on_input],
         output_guardrails=[on_output],
     )
-    yield "a sound desk", sound, [], "Everything here is of a kind that ALLOWED lists."
-    every_entry = "Test every entry of each list in ALLOWED, and report a field once."
     yield (
-        "an agent with a good tool and two undecorated ones",
+        tr("a desk with no faults"),
+        sound,
+        [],
+        Hint("false-alarm", "Everything here is of a kind that ALLOWED lists."),
+    )
+    every_entry = Hint(
+        "missed-entry", "Test every entry of each list in ALLOWED, and report a field once."
+    )
+    yield (
+        tr("an agent with a good tool and two undecorated ones"),
         agent("Clerk", tools=[tool, _no_cards, print]),
         [("Clerk", "tools")],
         every_entry,
     )
     yield (
-        "an agent with its guardrails swapped and a string among its handoffs",
+        tr("an agent with its guardrails swapped and a string among its handoffs"),
         agent(
             "Clerk", handoffs=["Bill"], input_guardrails=[on_output], output_guardrails=[on_input]
         ),
@@ -254,57 +318,72 @@ def _desks() -> Iterator[_Desk]:
     )
     far = agent("Refunds", tools=[_no_cards])
     yield (
-        "a desk whose faulty agent is two handoffs away",
+        tr("a desk whose faulty agent is two handoffs away"),
         agent("Triage", handoffs=[agent("Billing", handoffs=[far]), sound]),
         [("Refunds", "tools")],
-        "Check the agents in `handoffs` too, and the agents in theirs.",
+        Hint("shallow-walk", "Check the agents in `handoffs` too, and the agents in theirs."),
     )
     yield (
-        "a desk whose triage lists a string and then a faulty agent",
+        tr("a desk whose triage lists a string and then a faulty agent"),
         agent("Triage", handoffs=["Bill", far]),
         [("Refunds", "tools"), ("Triage", "handoffs")],
-        "A list with one bad entry may still hold agents that need checking.",
+        Hint(
+            "stops-at-fault", "A list with one bad entry may still hold agents that need checking."
+        ),
     )
     triage = agent("Triage", handoffs=[agent("Billing", handoffs=[far]), far])
     far.handoffs.append(triage)
     yield (
-        "a desk with two routes to a faulty agent, which hands back to triage",
+        tr("a desk with two routes to a faulty agent, which hands back to triage"),
         triage,
         [("Refunds", "tools")],
-        "Visit each agent once, however many routes lead to it, and go on to the rest.",
+        Hint(
+            "visited-twice",
+            "Visit each agent once, however many routes lead to it, and go on to the rest.",
+        ),
     )
     twins = [agent("Clerk", tools=[_no_cards]), agent("Clerk", input_guardrails=[_no_cards])]
     yield (
-        "a desk with two different agents called Clerk",
+        tr("a desk with two different agents called Clerk"),
         agent("Triage", handoffs=[*twins, twins[1]]),
         [("Clerk", "input_guardrails"), ("Clerk", "tools")],
-        "Two agents can have one name. Tell them apart by identity.",
+        Hint("by-name", "Two agents can have one name. Tell them apart by identity."),
     )
     yield (
-        "a desk with two agents called Clerk that have the same fault",
+        tr("a desk with two agents called Clerk that have the same fault"),
         agent("Triage", handoffs=[agent("Clerk", tools=[_no_cards]) for _ in range(2)]),
         [("Clerk", "tools"), ("Clerk", "tools")],
-        "These two compare equal, but each needs mending, so each gets a pair.",
+        Hint(
+            "by-equality", "These two compare equal, but each needs mending, so each gets a pair."
+        ),
     )
 
 
 @exercise("fields-preflight", "build", function_of("agent"))
 async def preflight(answer: Any) -> None:
-    for description, agent, faults, hint in _desks():
-        kit.trying(f"preflight on {description}")
+    for case, agent, faults, hint in _desks():
+        kit.trying(case)
         handoffs = list(map(id, agent.handoffs))
         found = answer(agent)
-        kit.expect_instance(found, list, what="what preflight returns")
-        kit.expect_equal(sorted(found, key=str), faults, what="the faults are", hint=hint)
+        kit.expect_instance(found, list, returned_by="preflight")
+        kit.expect_equal(
+            sorted(found, key=str), faults, says=phrase("preflight returns {value}"), hint=hint
+        )
         kit.expect(
             list(map(id, agent.handoffs)) == handoffs,
-            expected="the agent is left as it was",
-            got="its handoffs have changed",
-            hint="Your list of agents to visit is the agent's own list. Make a new one.",
+            expected=tr("the agent is left as it was"),
+            got=tr("its handoffs have changed"),
+            hint=Hint(
+                "changed-agent",
+                "Your list of agents to visit is the agent's own list. Make a new one.",
+            ),
         )
         kit.expect_equal(
             sorted(answer(agent), key=str),
             faults,
-            what="on a second call, the faults are",
-            hint="Something outlives the call. Look for a global, or a mutable default argument.",
+            says=phrase("on a second call, preflight returns {value}"),
+            hint=Hint(
+                "state-between-calls",
+                "State is kept between calls. Look for a global, or a mutable default argument.",
+            ),
         )
