@@ -107,8 +107,8 @@ class Person:
             with suppress(httpx2.TransportError):
                 response = await self.client.request(method, next(self._urls) + path, json=body)
                 if response.status_code not in (429, 503):
-                    text = response.raise_for_status().text.rpartition("data: ")[2]
-                    answer = json.loads(text)
+                    events = re.findall(r"(?m)^data: (.*)", response.raise_for_status().text)
+                    answer = json.loads(events[-1]) if events else response.json()
                     if not isinstance(answer, dict) or answer.get("status") != "failed":
                         return answer
             self.retries += 1
