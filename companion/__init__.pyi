@@ -12,6 +12,7 @@ from .classroom.widget import board as board
 from .course.guessing import guess as guess
 from .course.kernel import set_up as set_up
 from .course.live import real_model as real_model
+from .course.starting_over import reset_chapter as reset_chapter
 from .reading.excerpt import source as source
 from .reading.recording import watch as watch
 from .schema import explain_schema as explain_schema

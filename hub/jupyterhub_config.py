@@ -32,7 +32,7 @@ c.PAMAuthenticator.allowed_groups = {"learners", "instructors"}
 c.JupyterHub.bind_url = "http://127.0.0.1:8000"
 
 c.Spawner.pre_spawn_hook = make_folder
-c.Spawner.default_url = "/lab/tree/notebooks/00_start_here.ipynb"
+c.Spawner.default_url = "/lab/tree/Home.md"
 c.Spawner.cmd = [
     "/bin/sh",
     "-c",

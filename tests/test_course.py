@@ -13,6 +13,7 @@ from companion.authoring.build import unsaved
 from companion.authoring.derive import exercises_from, tags
 from companion.authoring.rehearse import cell_source, run_cell
 from companion.course import catalogue, fences
+from companion.course.cells import read_cells
 from companion.reading.symbols import SDK_FOLDER
 from companion.running.offline import offline
 
@@ -131,14 +132,28 @@ def test_a_check_that_passes_says_only_that(chapter):
         assert [out.text for out in cells[f"{exercise}-check"].outputs] == [f"Passed: {exercise}\n"]
 
 
+def broken_links(path):
+    prose = "\n".join(cell.source for cell in read_cells(path) if cell.kind == "markdown")
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        linked = (path.parent / target).resolve() if target else path
+        if not linked.is_file() or linked.parent.name not in ("notebooks", "exercises"):
+            yield target
+        elif anchor:
+            headings = [text for cell in read_cells(linked) for _, text in cell.headings]
+            if unquote(anchor) not in [text.replace(" ", "-") for text in headings]:
+                yield anchor
+
+
+def test_a_link_to_a_comment_or_to_a_missing_heading_is_broken(tmp_path):
+    links = "## The `run` loop\n[a](#The-run-loop) [b](#A-comment) [c](#Gone) [d](gone.ipynb)"
+    cells = [nbformat.v4.new_markdown_cell(links), nbformat.v4.new_code_cell("# A comment")]
+    (tmp_path / "notebooks").mkdir()
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "notebooks/a.ipynb")
+    assert list(broken_links(tmp_path / "notebooks/a.ipynb")) == ["A-comment", "Gone", "gone.ipynb"]
+
+
 @each_chapter
 def test_links_lead_somewhere_that_a_workspace_has(chapter):
-    for path in (chapter.lesson, chapter.exercises):
-        prose = "\n".join(cell.source for cell in read(path).cells if cell.cell_type == "markdown")
-        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-            linked = (path.parent / target).resolve() if target else path
-            assert linked.is_file() and linked.parent.name in ("notebooks", "exercises"), target
-            text = "\n".join(cell.source for cell in read(linked).cells)
-            headings = [each.replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", text)]
-            assert not anchor or unquote(anchor) in [h.replace("`", "") for h in headings], anchor
-    assert f"../exercises/{chapter.name}.ipynb" in chapter.lesson.read_text(encoding="utf-8")
+    assert [*broken_links(chapter.lesson), *broken_links(chapter.exercises)] == []
+    lesson = [cell.source for cell in read_cells(chapter.lesson) if cell.kind == "markdown"]
+    assert f"](../exercises/{chapter.name}.ipynb" in "\n".join(lesson)

@@ -3,31 +3,30 @@
 import ast
 import asyncio
 import inspect
+import json
 import linecache
 import sys
 import types
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-import nbformat
-from nbformat import NotebookNode
-
-from companion.authoring.derive import tags
 from companion.checking.judge import judge
 from companion.checking.outcomes import Verdict
 from companion.course import catalogue, fences
+from companion.course.cells import course_cells
 from companion.running.offline import offline
 
 
 @cache
-def solutions_of(chapter: catalogue.Chapter) -> NotebookNode:
-    notebook: NotebookNode = nbformat.read(chapter.solutions, 4)
-    return notebook
+def _is_cumulative(solutions: Path) -> bool:
+    metadata = json.loads(solutions.read_bytes())["metadata"]
+    return bool(metadata.get("companion", {}).get("cumulative"))
 
 
 def cell_source(exercise: str, role: str) -> str:
-    cells = solutions_of(catalogue.chapter_of(exercise)).cells
-    return str(next(cell.source for cell in cells if cell.id == f"{exercise}-{role}"))
+    cells = course_cells(catalogue.chapter_of(exercise).solutions)
+    return next(cell.source for cell in cells if cell.id == f"{exercise}-{role}")
 
 
 def answer_from(exercise: str, *answer_cells: str) -> object:
@@ -57,13 +56,13 @@ def run_cell(source: str, name: str, namespace: dict[str, Any]) -> None:
 
 def _groundwork(exercise: str) -> list[str]:
     """The set-up cells and the exercise's own; in a cumulative notebook, all that comes before."""
-    notebook = solutions_of(catalogue.chapter_of(exercise))
-    cumulative = notebook.metadata.get("companion", {}).get("cumulative", False)
+    solutions = catalogue.chapter_of(exercise).solutions
+    cumulative = _is_cumulative(solutions)
     cells = []
-    for cell in notebook.cells:
+    for cell in course_cells(solutions):
         if cell.id == f"{exercise}-answer":
             break
-        needed = cumulative or "setup" in tags(cell) or cell.id == f"{exercise}-given"
-        if needed and cell.cell_type == "code" and "check" not in tags(cell):
+        needed = cumulative or "setup" in cell.tags or cell.id == f"{exercise}-given"
+        if needed and cell.is_code and "check" not in cell.tags:
             cells.append(fences.reference(cell.source))
     return cells

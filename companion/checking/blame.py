@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from traceback import FrameSummary
 
+from companion.render.messages import tr
 from companion.render.text import one_line
 
 _NOT_THE_LEARNERS = (
@@ -21,7 +22,12 @@ _NOT_THE_LEARNERS = (
 def own_lines(stack: Iterable[FrameSummary]) -> str:
     """The innermost three at most, with no path: a cell's file name means nothing to its author."""
     lines = dict.fromkeys(
-        f"{frame.name}, line {frame.lineno}: {frame.line}".removesuffix(": ")
+        tr(
+            "{function}, line {number}: {code}",
+            function=frame.name,
+            number=frame.lineno,
+            code=frame.line or "",
+        ).removesuffix(": ")
         for frame in stack
         if not frame.filename.startswith(_NOT_THE_LEARNERS)
     )

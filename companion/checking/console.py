@@ -7,15 +7,22 @@ from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdo
 from typing import NoReturn
 from unittest.mock import patch
 
-_LONGEST_OUTPUT = 2000
+from companion.course import whereabouts
+from companion.render.messages import tr
+
+_MOST_CHARACTERS = 2000
 
 
 class Capped(io.StringIO):
     def write(self, text: str) -> int:
-        room = _LONGEST_OUTPUT - self.tell()
-        if room >= 0:
-            super().write(text if len(text) <= room else f"{text[:room]}\n[the rest is cut]\n")
+        if self.tell() <= _MOST_CHARACTERS:
+            super().write(text[: _MOST_CHARACTERS + 1])
         return len(text)
+
+    def start(self, most_lines: int | None) -> str:
+        whole = self.getvalue()
+        kept = "".join(whole[:_MOST_CHARACTERS].splitlines(keepends=True)[:most_lines])
+        return whole if kept == whole else "\n".join([kept, tr("[the rest is cut]")])
 
 
 @contextmanager
@@ -26,11 +33,11 @@ def contained() -> Iterator[Capped]:
         stack.enter_context(redirect_stderr(output))
         stack.enter_context(patch("builtins.input", _no_input))
         # In a notebook `exit()` raises nothing. It asks the kernel to shut down.
-        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        shell = whereabouts.shell()
         if hasattr(shell, "ask_exit"):
             stack.enter_context(patch.object(shell, "ask_exit", sys.exit))
         yield output
 
 
 def _no_input(prompt: object = "") -> NoReturn:
-    raise EOFError("input() cannot be answered during a check.")
+    raise EOFError(tr("input() cannot be answered during a check."))

@@ -57,7 +57,9 @@ def _judge(exercise: Exercise, answer: object) -> Verdict:
         verdict = failure("wrong", _REAL_MODEL, (tr("Got"), got))
     # Where the learner wrote no code, the output is the SDK's, and may give the answer away.
     if exercise.runs_learners_code:
-        verdict = replace(verdict, printed=output.getvalue())
+        # A failure follows the output, and must still be on the screen.
+        most_lines = None if verdict.outcome == "passed" else 10
+        verdict = replace(verdict, printed=output.start(most_lines))
     if verdict.outcome in ("passed", "unattempted"):
         return verdict
     return replace(verdict, details=((tr("Tried"), tried[-1]), *verdict.details))

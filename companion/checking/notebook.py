@@ -1,27 +1,36 @@
 """The two functions that an exercise notebook calls."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
+from companion.checking import answer_cells, front_end, recorder
 from companion.checking.judge import judge
-from companion.checking.outcomes import CheckFailed
-from companion.course import catalogue, fences, progress, workspace
+from companion.course import catalogue, fences
 from companion.course.cells import course_cells
+from companion.render.messages import tr
+
+answer_cells.follow()
+
+
+class _Interrupted(KeyboardInterrupt):
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
 
 
 def check(exercise_id: str, answer: object) -> None:
     """Say that the answer passed, or raise with what went wrong."""
-    verdict = judge(exercise_id, answer)
+    catalogue.chapter_of(exercise_id)
+    if already_recorded := answer_cells.unparsed.get(exercise_id):
+        front_end.announce(already_recorded)
+    try:
+        verdict = judge(exercise_id, answer)
+    except KeyboardInterrupt:
+        raise _Interrupted(
+            tr("Interrupted: {exercise}. Nothing was recorded.", exercise=exercise_id)
+        ) from None
     if verdict.printed:
         print(verdict.printed.rstrip("\n"))
-    # Being unable to note a result is no reason to withhold it.
-    with suppress(OSError):
-        if folder := workspace.enclosing(Path.cwd()):
-            progress.record(folder, exercise_id, verdict.outcome, verdict.advice)
-    if verdict.outcome != "passed":
-        raise CheckFailed(verdict)
-    print(verdict.message)
+    recorder.record(verdict, answer_cells.sources.get(exercise_id, ""))
+    front_end.announce(verdict)
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,4 +51,5 @@ def solution(exercise_id: str) -> Solution:
         cell.id: cell.source for cell in course_cells(catalogue.chapter_of(exercise_id).solutions)
     }
     code = fences.reference(text[f"{exercise_id}-answer"])
+    recorder.record_solution(exercise_id)
     return Solution(code, text[f"{exercise_id}-explanation"])

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from companion.render.errors import CompanionError
 from companion.render.messages import Hint, phrase, tr
-from companion.render.text import clipped
+from companion.render.text import clipped, printable
 
 Outcome = Literal["passed", "wrong", "crashed", "timed_out", "unattempted"]
 
@@ -18,6 +18,13 @@ _HEADLINES = {
     "crashed": phrase("Crashed: {exercise}"),
     "timed_out": phrase("Timed out: {exercise}"),
     "unattempted": phrase("Not started: {exercise}"),
+}
+_WHITE_ON = "1;38;2;255;255;255;48;2;"
+_COLOURS = {
+    "wrong": f"{_WHITE_ON}170;85;0",
+    "crashed": f"{_WHITE_ON}190;30;45",
+    "timed_out": f"{_WHITE_ON}130;60;180",
+    "unattempted": f"{_WHITE_ON}95;105;115",
 }
 _LONGEST_DETAIL = 600
 STUCK = Hint("stuck", "Look for a loop with no way out, a long sleep, or an await that never ends.")
@@ -50,7 +57,7 @@ class Verdict:
             if text := clipped(text, _LONGEST_DETAIL):
                 padded = label + " " * (9 - cell_len(label))
                 lines.append(f"  {padded} {textwrap.indent(text, ' ' * 12)[12:]}")
-        return "\n".join([*lines, f"  {self.advice}"] if self.advice else lines)
+        return printable("\n".join([*lines, f"  {self.advice}"] if self.advice else lines))
 
 
 def failure(outcome: Outcome, hint: Hint, *details: tuple[str, str]) -> Verdict:
@@ -59,9 +66,15 @@ def failure(outcome: Outcome, hint: Hint, *details: tuple[str, str]) -> Verdict:
 
 
 class CheckFailed(CompanionError):
-    def __init__(self, verdict: Verdict) -> None:
+    def __init__(self, verdict: Verdict, coloured: bool = False) -> None:
         super().__init__(verdict.message)
-        self.verdict = verdict
+        self.verdict, self._coloured = verdict, coloured
+
+    def _render_traceback_(self) -> list[str]:
+        headline, *rest = super()._render_traceback_()
+        if self._coloured:
+            headline = f"\x1b[{_COLOURS[self.verdict.outcome]}m {headline} \x1b[0m"
+        return [headline, *rest]
 
 
 class Wrong(BaseException):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from agents.testing import ModelCall, ModelStep, assistant_message
 
 from companion.checking import kit
+from companion.render.messages import Hint, tr
 
 T = TypeVar("T")
 _PATIENCE_SECONDS = 2
@@ -33,18 +34,18 @@ class Held:
         reached.cancel()
         if not self.reached.is_set():
             kit.fail(
-                expected="the model is called",
-                got=f"{task.result()!r} was returned with no call to the model",
-                hint="Run the agent on the model that you are given.",
+                expected=tr("the model is called"),
+                got=tr("{value!r} was returned with no call to the model", value=task.result()),
+                hint=Hint("model-not-called", "Run the agent on the model that you are given."),
             )
         return task
 
 
-async def without_waiting(work: Awaitable[T], *, expected: str, hint: str) -> T:
+async def without_waiting(work: Awaitable[T], *, expected: str, hint: Hint) -> T:
     """The result of `work`, which nothing should be holding up."""
     task = asyncio.ensure_future(work)
     await asyncio.wait([task], timeout=_PATIENCE_SECONDS)
-    kit.expect(task.done(), expected=expected, got="it was kept waiting", hint=hint)
+    kit.expect(task.done(), expected=expected, got=tr("it was kept waiting"), hint=hint)
     return task.result()
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from companion import lab
 from companion.cli import Commands
-from companion.course import catalogue, progress, workspace
+from companion.course import catalogue, home, workspace
+from companion.course.status import progress_lines
 from companion.render.errors import CompanionError
 
 
@@ -32,34 +33,18 @@ def register(commands: Commands) -> None:
 def start(args: Namespace) -> int:
     folder = workspace.chosen(args.folder)
     print(*workspace.update(folder), f"Your workspace is {folder}", sep="\n", flush=True)
-    if args.no_launch:
-        return 0
-    chapter, _ = _next_up(folder) or (catalogue.chapters()[0], "")
-    return lab.launch(folder, f"notebooks/{chapter.name}.ipynb")
+    home.write(folder)
+    return 0 if args.no_launch else lab.launch(folder, home.PAGE)
 
 
 def status(args: Namespace) -> None:
-    folder = _existing(args)
-    passed = total = 0
-    for chapter in catalogue.chapters():
-        outcomes = {exercise: _outcome(folder, exercise) for exercise in chapter.exercise_ids}
-        done = list(outcomes.values()).count("passed")
-        failing = [
-            id for id, outcome in outcomes.items() if outcome not in ("passed", "unattempted")
-        ]
-        note = f"not yet: {', '.join(failing)}" if failing else ""
-        print(f"{chapter.name:<26}{done:>2} of {len(outcomes):<4}{note}".rstrip())
-        passed, total = passed + done, total + len(outcomes)
-    print(f"\n{passed} of {total} exercises passed.")
-    if next_up := _next_up(folder):
-        chapter, exercise = next_up
-        print(f"Next: {exercise} in exercises/{chapter.name}.ipynb")
-        print(f"Its lesson: notebooks/{chapter.name}.ipynb")
+    print(*progress_lines(_existing(args)), sep="\n")
 
 
 def reset(args: Namespace) -> None:
     chapter = catalogue.find_chapter(args.chapter)
     backup = workspace.reset(_existing(args), chapter)
+    home.write(_existing(args))
     print(f"{chapter.name} is as new. Your notebooks and results are in {backup}")
     print("If a notebook is open, choose File > Reload Notebook from Disk.")
 
@@ -88,13 +73,3 @@ def _existing(args: Namespace) -> Path:
     if not (folder / workspace.MANIFEST).is_file():
         raise CompanionError(f"{folder} is not a workspace. `companion start` makes one.")
     return folder
-
-
-def _outcome(folder: Path, exercise: str) -> str:
-    result = progress.read(folder, exercise)
-    return result.outcome if result else "unattempted"
-
-
-def _next_up(folder: Path) -> tuple[catalogue.Chapter, str] | None:
-    pairs = ((chapter, id) for chapter in catalogue.chapters() for id in chapter.exercise_ids)
-    return next(((chapter, id) for chapter, id in pairs if _outcome(folder, id) != "passed"), None)

@@ -6,17 +6,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from companion.cli import Commands
+from companion.render.messages import tr
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from companion.classroom.room import Room
+
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("board", help="watch a class: who is where, and who is stuck")
+    parser = commands.add_parser("board", help=tr("watch a class: who is where, and who is stuck"))
     parser.add_argument(
-        "folders", metavar="DIR", nargs="+", type=Path, help="a workspace, or a folder of them"
+        "folders", metavar="DIR", nargs="+", type=Path, help=tr("a workspace, or a folder of them")
     )
-    parser.add_argument("--once", action="store_true", help="print the board and stop")
+    parser.add_argument("--once", action="store_true", help=tr("print the board and stop"))
     parser.set_defaults(run=board)
 
 
@@ -24,34 +27,38 @@ def board(args: Namespace) -> None:
     from rich.console import Console
     from rich.live import Live
 
-    from companion.classroom.room import existing
+    from companion.classroom.board_view import BoardView
+    from companion.classroom.room import existing, read_room
 
     folders, console = existing(args.folders), Console()
     if args.once or not console.is_terminal:
-        console.print(_drawn(folders))
+        print(BoardView(read_room(folders)))
         return
-    with Live(console=console, auto_refresh=False) as live:
+    # On a screen of its own, so that no stale board is left behind when it stops.
+    with Live(console=console, auto_refresh=False, screen=True) as live:
         while True:
-            live.update(_drawn(folders), refresh=True)
+            live.update(drawn(read_room(folders)), refresh=True)
             time.sleep(2)
 
 
-def _drawn(folders: list[Path]) -> "RenderableType":
-    from rich import box
+def drawn(room: "Room") -> "RenderableType":
+    """What matters most comes first, because a small window cuts off the end."""
+    from rich.cells import set_cell_size
+    from rich.columns import Columns
     from rich.console import Group
-    from rich.table import Column, Table
     from rich.text import Text
 
-    from companion.classroom.room import read_room
+    from companion.classroom.board_view import BoardView
+    from companion.classroom.room import State
 
-    room = read_room(folders)
-    if not room.learners:
-        return room.as_text()
-    drawn = []
-    # The mistakes go first, because a live view cuts off what does not fit on the screen.
-    for table in reversed(room.tables()):
-        columns = (Column(title, overflow="fold") for title in table.header)
-        drawn.append(Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True))
-        for index, row in enumerate(table.rows):
-            drawn[-1].add_row(*map(Text, row), style="bold" if index in table.tinted else None)
-    return Group(*drawn)
+    view, styles = BoardView(room), {State.STUCK: "bold red", State.TRYING: "yellow"}
+    mistakes = (
+        Text.assemble((who, "bold"), f"  {exercise}  {wording}")
+        for who, exercise, wording in view.mistakes().rows
+    )
+    tiles = (
+        Text(" ".join(map(set_cell_size, tile, (12, 2, 20, 21))), styles.get(learner.state, ""))
+        for learner, tile in zip(room.learners, view.tiles(), strict=True)
+    )
+    grid = Columns(tiles, padding=(0, 2), column_first=True)
+    return Group(Text(view.headline(), "bold"), "", *mistakes, "", grid, Text(view.footnote()))

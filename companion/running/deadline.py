@@ -121,11 +121,12 @@ class _Run:
     def stack(self) -> traceback.StackSummary:
         """Where each task is waiting, then where each thread is."""
         frames = [frame for task in asyncio.all_tasks(self._loop) for frame in _awaits(task)]
-        positions = [(frame, frame.f_lineno) for frame in frames]
+        # A running task's frame is on its thread's stack too, and may move between the two looks.
+        positions = {frame: frame.f_lineno for frame in frames}
         for thread in self._threads.started:
             if frame := sys._current_frames().get(thread.ident or 0):
-                positions += reversed(list(traceback.walk_stack(frame)))
-        return traceback.StackSummary.extract(iter(positions))
+                positions.update(reversed(list(traceback.walk_stack(frame))))
+        return traceback.StackSummary.extract(iter(positions.items()))
 
     def finished_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds

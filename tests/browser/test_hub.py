@@ -65,10 +65,8 @@ def log_in(browser, url, name):
     page.fill("#username_input", name)
     page.fill("#password_input", PASSWORD)
     page.click("#login_submit")
-    expect(page.get_by_role("heading", name="Start here")).to_be_visible()
-    lab = Lab(page, workspace=None)
-    lab.wait_for_kernel()
-    return lab
+    expect(page.get_by_role("heading", name="Agents SDK Companion")).to_be_visible()
+    return Lab(page, workspace=None)
 
 
 def test_two_learners_on_a_hub(browser, hub, tmp_path):
@@ -84,7 +82,7 @@ def test_two_learners_on_a_hub(browser, hub, tmp_path):
         expect(learner.run("start-count-turns-check")).to_contain_text(verdict)
         learner.page.close()
     room = read_room([tmp_path / "class"])
-    assert [(each.name, each.latest.outcome) for each in room.learners] == [
-        ("ada", "passed"),
+    assert [(each.name, each.on.outcome) for each in room.learners] == [
         ("ben", "wrong"),
+        ("ada", "passed"),
     ]

@@ -7,11 +7,11 @@ from companion.course import progress
 DESK = """
 from companion import chat
 from companion.course import fences
-from companion.authoring.rehearse import solutions_of
+from companion.course.cells import course_cells
 from companion.course.catalogue import chapter_of
 
-for cell in solutions_of(chapter_of("desk-opening-day")).cells:
-    if cell.cell_type == "code" and not cell.id.endswith(("-check", "-chat", "real")):
+for cell in course_cells(chapter_of("desk-opening-day").solutions):
+    if cell.is_code and not cell.id.endswith(("-check", "-chat", "real")):
         exec(fences.{answers}(cell.source) if cell.id.endswith("-answer") else cell.source)
 chat(Desk)
 """
@@ -185,6 +185,6 @@ def test_the_board_widget_follows_the_files(lab, tmp_path):
     lab.open_new(f"from companion import board\nboard({str(tmp_path)!r})")
     widget = lab.page.locator(".companion-widget")
     expect(widget).to_contain_text("No workspaces yet")
-    progress.record(tmp_path / "chen", "start-first-run", "wrong", "Add <b>await</b>.")
+    progress.record(tmp_path / "chen", "start-first-run", "wrong", "await", "Add <b>await</b>.")
     expect(widget).to_contain_text("chen")
     expect(widget).to_contain_text("Add <b>await</b>.")

@@ -84,7 +84,8 @@ def test_an_answer_that_never_ends_is_located_and_stopped(short_deadline, answer
     verdict = judge(EXERCISE, answer)
     assert verdict.outcome == "timed_out"
     assert stuck_at in verdict.message
-    assert len(verdict.printed) < 2100
+    assert verdict.message.count(f"{answer.__name__}, line") == 1
+    assert len(verdict.printed.splitlines()) <= 12
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
         assert not thread.is_alive()
@@ -199,7 +200,8 @@ def test_a_check_goes_on_where_progress_cannot_be_written(tmp_path, monkeypatch,
     (tmp_path / progress.FOLDER).touch()
     monkeypatch.chdir(tmp_path)
     check("start-count-turns", RIGHT_COUNTS)
-    assert capsys.readouterr().out == "Passed: start-count-turns\n"
+    shown = capsys.readouterr()
+    assert shown.out == "Passed: start-count-turns\n" and "was not recorded" in shown.err
 
 
 def test_a_real_kernel_outlives_exit_and_an_endless_loop():

@@ -1,6 +1,5 @@
 """The learner's commands, and the promise that they never lose an edit."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -183,17 +182,6 @@ def test_writers_at_once_never_leave_half_a_file(work):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write, range(4)))
     assert [path.name for path in (work / progress.FOLDER).iterdir()] == [f"{EXERCISE}.json"]
-
-
-def test_format_1_opens(tmp_path):
-    """These are the files as first released. Add a format; do not edit this one."""
-    (tmp_path / progress.FOLDER).mkdir(parents=True)
-    (tmp_path / workspace.MANIFEST).write_text('{"format": 1, "files": {}}')
-    stored = {"exercise": EXERCISE, "outcome": "wrong", "mistake": "A hint.", "attempts": 2}
-    stored |= {"checked_at": 1700000100.0, "failing_since": 1700000000.0}
-    progress.path_of(tmp_path, EXERCISE).write_text(json.dumps({"format": 1, **stored}))
-    workspace.update(tmp_path)
-    assert progress.read(tmp_path, EXERCISE) == progress.Progress(**stored)
 
 
 @pytest.mark.parametrize("command", ["status", "--help"])

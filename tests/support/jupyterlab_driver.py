@@ -113,7 +113,7 @@ def running_lab(browser, folder):
             wait_for(port, server)
             lab = Lab(new_page(browser), workspace)
             lab.page.goto(f"http://127.0.0.1:{port}/?token={TOKEN}")
-            lab.wait_for_kernel()
+            lab.page.locator(".jp-MarkdownViewer h1").wait_for()
             yield lab
         finally:
             server.terminate()
