@@ -331,7 +331,7 @@ async def _survives_restarts(open_desk: Any, path: Path) -> None:
             said,
             steps[-1],
             says=phrase("reply returns {value}"),
-            hint=Hint("whole-result", "Return the final output."),
+            hint=Hint("whole-result", "Return the run's final output."),
         )
         kit.expect_equal(
             len(model.calls[0].input),

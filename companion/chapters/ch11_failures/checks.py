@@ -15,10 +15,11 @@ import openai
 from agents import (
     Agent,
     FunctionTool,
-    ModelRetryBackoffSettings,
     ModelRetrySettings,
     ModelSettings,
     ModelTimeoutError,
+    RetryDecision,
+    RetryPolicyContext,
     RunResult,
     function_tool,
 )
@@ -28,6 +29,7 @@ from companion.checking import kit
 from companion.checking.overlap import Held, settle
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of, instance_of
 from companion.reading.recording import watch
+from companion.render.messages import Hint, phrase, plural, tr
 from companion.shop import Refund, Shop
 
 _AN_INSTANT = 0.001
@@ -72,27 +74,30 @@ async def who_hears(answer: dict[str, Any]) -> None:
         {
             "a tool raises TimeoutError": (
                 await outcome(run(clerk(times_out), "Hi", kit.calls("look"))),
-                "What became of the ConnectionError at the start of the lesson?",
+                Hint(
+                    "tool-exception",
+                    "What became of the ConnectionError at the start of the lesson?",
+                ),
             ),
             "a tool outlasts its timeout": (
                 await outcome(run(clerk(_hang, timeout=_AN_INSTANT), "Hi", kit.calls("look"))),
-                "What is the default for timeout_behavior?",
+                Hint("tool-timeout", "What is the default for timeout_behavior?"),
             ),
             "a model call outlasts its timeout": (
                 await outcome(_outlast_the_model_timeout()),
-                "See the lesson's diagram of the three deadlines.",
+                Hint("model-timeout", "See the lesson's diagram of the three deadlines."),
             ),
             "a model call fails once, with max_retries=3": (
                 await outcome(run(careful, "Hi", TimeoutError(), model_settings=no_policy)),
-                'Read source("_evaluate_retry") for what else a retry needs.',
+                Hint("no-policy", 'Read source("_evaluate_retry") for what else a retry needs.'),
             ),
             "a tool needs approval": (
                 await outcome(run(careful, "Hi", kit.calls("look"))),
-                "Where did the lesson find the interruptions?",
+                Hint("pause-returns", "Where did the lesson find the interruptions?"),
             ),
             "a run is resumed with its call rejected": (
                 await outcome(run(careful, rejected)),
-                "Who is a rejection_message written for?",
+                Hint("rejection", "Who is a rejection_message written for?"),
             ),
         },
     )
@@ -100,7 +105,7 @@ async def who_hears(answer: dict[str, Any]) -> None:
 
 @exercise("failures-find-deadline", "find", NAME)
 async def find_deadline(answer: object) -> None:
-    kit.trying("watched a run whose model call outlasts its timeout")
+    kit.trying(tr("watched a run whose model call outlasts its timeout"))
     raised_in = []
     with watch() as run:
         try:
@@ -111,49 +116,78 @@ async def find_deadline(answer: object) -> None:
         answer,
         run,
         raised_in,
-        expected="the function that raises the ModelTimeoutError",
-        hint="Make the error happen, and read the last frame of its traceback.",
+        expected=tr("the function that raises the ModelTimeoutError"),
+        hint=Hint(
+            "other-function", "Make the error happen, and read the last frame of its traceback."
+        ),
     )
 
 
 def _model_errors() -> Iterator[tuple[str, Exception, bool]]:
-    """Each is a description, an error as a real client raises it, and whether it may pass."""
+    """Each is what is tried, an error as a real client raises it, and whether it may go away."""
     request = httpx2.Request("POST", "http://model.invalid")
-    yield "a network error", openai.APIConnectionError(request=request), True
-    yield "a time-out", ModelTimeoutError(20), True
+    unreachable = openai.APIConnectionError(request=request)
+    yield tr("ran a model that fails every time with a network error"), unreachable, True
+    yield tr("ran a model that times out every time"), ModelTimeoutError(20), True
     for status in (429, 503, 400, 401):
         response = httpx2.Response(status, request=request)
         error = openai.APIStatusError("Refused.", response=response, body=None)
-        yield f"HTTP {status}", error, status in (429, 503)
+        case = tr("ran a model that fails every time with HTTP {status}", status=status)
+        yield case, error, status in (429, 503)
 
 
-@exercise("failures-retry-settings", "repair", instance_of(ModelSettings, "a ModelSettings"))
-async def retry_settings(settings: ModelSettings) -> None:
+async def _attempts(settings: ModelSettings, error: Exception) -> tuple[int, float | None]:
+    """How often a failing model is called, and the first wait. No wait is really made."""
     retry = settings.retry or ModelRetrySettings()
-    no_waiting = replace(retry, backoff=ModelRetryBackoffSettings(initial_delay=0))
-    config = {"model_settings": replace(settings, retry=no_waiting)}
-    for description, error, may_pass in _model_errors():
-        kit.trying(f"ran a model that fails every time with {description}")
-        model = kit.script(*[error] * 20)
-        with suppress(type(error)):
-            await kit.play(Agent(name="Clerk"), "Hi", config={**config, "model": model})
-        hint = "max_retries does not count the first attempt."
-        if not may_pass:
-            hint = "Your policy says yes to an error that will not go away."
-        elif len(model.calls) == 1:
-            hint = "Nothing is retried unless a policy says yes to it."
-        kit.expect_equal(
-            len(model.calls), 3 if may_pass else 1, what="the number of attempts is", hint=hint
+    named: list[float | None] = []
+
+    async def without_waiting(context: RetryPolicyContext) -> RetryDecision:
+        said = await kit.settled(retry.policy(context)) if retry.policy else False
+        decision = said if isinstance(said, RetryDecision) else RetryDecision(retry=bool(said))
+        named.append(decision.delay)
+        return replace(decision, delay=0)
+
+    model = kit.script(*[error] * 20)
+    hurried = replace(settings, retry=replace(retry, policy=without_waiting))
+    with suppress(type(error)):
+        await kit.play(
+            Agent(name="Clerk"), "Hi", config={"model_settings": hurried, "model": model}
         )
-    kit.trying("read the limits in your settings")
+    if named and named[0] is not None:
+        return len(model.calls), named[0]
+    first, most = (getattr(retry.backoff, name, None) for name in ("initial_delay", "max_delay"))
+    return len(model.calls), first if first is None or most is None else min(first, most)
+
+
+@exercise(
+    "failures-retry-settings", "repair", instance_of(ModelSettings, phrase("a ModelSettings"))
+)
+async def retry_settings(settings: ModelSettings) -> None:
+    for case, error, may_pass in _model_errors():
+        kit.trying(case)
+        attempts, first_wait = await _attempts(settings, error)
+        hint = Hint("retries-miscounted", "max_retries does not count the first attempt.")
+        if not may_pass:
+            hint = Hint("retries-all", "Your policy says yes to an error that will not go away.")
+        elif attempts == 1:
+            hint = Hint("no-policy", "Nothing is retried unless a policy says yes to it.")
+        says = phrase("the number of attempts is {value}")
+        kit.expect_equal(attempts, 3 if may_pass else 1, says=says, hint=hint)
+        if may_pass:
+            kit.expect_equal(
+                first_wait,
+                0.5,
+                says=phrase("the first wait, in seconds, is set to {value}"),
+                hint=Hint(
+                    "first-wait", "`initial_delay` sets it, and `max_delay` can cut it short."
+                ),
+            )
+    kit.trying(tr("read the time-out in your settings"))
     kit.expect_equal(
-        settings.timeout, 20, what="an attempt's time-out is", hint="The unit is the second."
-    )
-    kit.expect_equal(
-        getattr(retry.backoff, "initial_delay", None),
-        0.5,
-        what="the first wait is",
-        hint="Read source(ModelRetrySettings) for where the waits are set.",
+        settings.timeout,
+        20,
+        says=phrase("an attempt's time-out is {value}"),
+        hint=Hint("timeout-unit", "The unit is the second."),
     )
 
 
@@ -172,15 +206,15 @@ class _ShakyShop(Shop):
         return paid
 
 
-def _expect_ledger(shop: Shop, expected: list[tuple[str, int]], hint: str) -> None:
+def _expect_ledger(shop: Shop, expected: list[tuple[str, int]], hint: Hint) -> None:
     ledger = [(refund.order_id, refund.cents) for refund in shop.refunds()]
-    kit.expect_equal(ledger, expected, what="the ledger holds", hint=hint)
+    kit.expect_equal(ledger, expected, says=phrase("the ledger holds {value}"), hint=hint)
 
 
 @exercise("failures-refund-once", "repair", function_of("shop"))
 async def refund_once(make_refund: Any) -> None:
     async def ask(tool: Any, ticket: str, order_id: str, cents: int, **options: Any) -> Any:
-        kit.expect_instance(tool, FunctionTool, what="what make_refund returns")
+        kit.expect_instance(tool, FunctionTool, returned_by="make_refund")
         step = kit.calls(tool.name, order_id=order_id, cents=cents)
         manager: Agent[Any] = Agent(name="Manager", tools=[tool])
         _, calls = await kit.play(
@@ -191,50 +225,85 @@ async def refund_once(make_refund: Any) -> None:
     mug, paid = ("A-1002", 1200), "Refunded 1200 cents."
     unsure = "The refund may have been paid. Do not repeat it."
     for lost, reply in [(0, paid), (2, paid), (3, unsure)]:
-        kit.trying(f"asked for a refund from a shop that pays, and loses {lost} answers")
+        kit.trying(
+            plural(
+                "asked for a refund from a shop that pays, and loses {n} answer",
+                "asked for a refund from a shop that pays, and loses {n} answers",
+                lost,
+            )
+        )
         shop = _ShakyShop(lost)
         tool = make_refund(shop)
         told = await ask(tool, "T-1", *mug)
-        _expect_ledger(shop, [mug], "Every attempt must carry the same key.")
+        _expect_ledger(
+            shop, [mug], Hint("key-per-attempt", "Every attempt must carry the same key.")
+        )
         kit.expect_equal(
             (told, shop.attempts),
             (reply, min(lost + 1, 3)),
-            what="the result and the number of attempts are",
-            hint="Stop at the first answer, or after three attempts with none.",
+            says=phrase("the result and the number of attempts are {value}"),
+            hint=Hint(
+                "attempt-count", "Stop at the first answer, or after three attempts with none."
+            ),
         )
-    kit.trying("lost three answers, then had the model ask again on that ticket, for 1100 cents")
+    kit.trying(
+        tr("lost three answers, then had the model ask again on that ticket, for 1100 cents")
+    )
     told = await ask(tool, "T-1", "A-1002", 1100)
-    _expect_ledger(shop, [mug], "Something in the key changes when the model asks again.")
-    kit.expect_equal(told, paid, what="the model is told", hint="Report what the shop returned.")
+    _expect_ledger(
+        shop,
+        [mug],
+        Hint("key-per-request", "Something in the key changes when the model asks again."),
+    )
+    kit.expect_equal(
+        told,
+        paid,
+        says=phrase("the model is told {value}"),
+        hint=Hint("reports-request", "Report what the shop returned."),
+    )
 
-    kit.trying("asked for another order on that ticket, then for the first order on a new ticket")
+    kit.trying(
+        tr("asked for another order on that ticket, then for the first order on a new ticket")
+    )
     await ask(tool, "T-1", "A-1001", 500)
     await ask(tool, "T-2", "A-1002", 300)
     _expect_ledger(
-        shop, [mug, ("A-1001", 500), ("A-1002", 300)], "Different refunds need different keys."
+        shop,
+        [mug, ("A-1001", 500), ("A-1002", 300)],
+        Hint("key-too-wide", "Different refunds need different keys."),
     )
-    kit.trying("asked for a refund of an order that does not exist")
+    kit.trying(tr("asked for a refund of an order that does not exist"))
     shop = _ShakyShop(0)
     kit.expect_equal(
         await ask(make_refund(shop), "T-3", "A-9", 100),
         "There is no such order. Ask the customer to check the number.",
-        what="the model is told",
-        hint="NotFound is not a dropped line. Catch it separately.",
+        says=phrase("the model is told {value}"),
+        hint=Hint(
+            "not-found-uncaught", "NotFound is not a dropped connection. Catch it separately."
+        ),
     )
     kit.expect(
         shop.attempts <= 1,
-        expected="one attempt at most",
-        got=f"{shop.attempts} attempts",
-        hint="An unknown order will still be unknown the second time.",
+        expected=tr("one attempt at most"),
+        got=plural("{n} attempt", "{n} attempts", shop.attempts),
+        hint=Hint("not-found-retried", "An unknown order will still be unknown the second time."),
     )
-    kit.trying("asked for a refund of -5 cents, which the shop refuses with a ValueError")
+    kit.trying(tr("asked for a refund of -5 cents, which the shop refuses with a ValueError"))
     shop = _ShakyShop(0)
     told = await ask(make_refund(shop), "T-4", "A-1002", -5, tools_may_raise=True)
     kit.expect(
         shop.attempts <= 1 and told != unsure,
-        expected="one attempt at most, and a result other than UNSURE",
-        got=f"{shop.attempts} attempt(s), and {told!r}",
-        hint="Only a dropped line leaves a refund in doubt. Which errors do you catch?",
+        expected=tr("one attempt at most, and a result other than UNSURE"),
+        got=plural(
+            "{n} attempt, and {result!r}",
+            "{n} attempts, and {result!r}",
+            shop.attempts,
+            result=told,
+        ),
+        hint=Hint(
+            "catches-too-much",
+            "Only a dropped connection leaves a refund in doubt. Which errors do you catch?",
+        ),
     )
 
 
@@ -242,52 +311,92 @@ async def refund_once(make_refund: Any) -> None:
 async def approvals(open_approvals: Any) -> None:
     shop = Shop()
 
-    @function_tool(needs_approval=True)
+    async def slow_to_load(*_: object) -> bool:
+        await settle()
+        return True
+
+    # Loading a state asks whether each tool is enabled, which gives a second click its chance.
+    @function_tool(needs_approval=True, is_enabled=slow_to_load)
     async def refund(order_id: str) -> str:
         return f"Refunded {shop.refund(order_id, 100).cents} cents."
 
     def asks(*order_ids: str) -> list[Any]:
         return [call for id in order_ids for call in kit.calls("refund", order_id=id)]
 
-    async def expect_nothing_waiting(ticket: str, hint: str) -> None:
+    async def expect_nothing_waiting(ticket: str, hint: Hint) -> None:
         result = await desk().decide(ticket, ["A-1001"], kit.script("Done."))
-        got = f"it returns a {type(result).__name__}"
-        kit.expect(result is None, expected="decide returns None", got=got, hint=hint)
+        got = tr("it returns a value of type {type}", type=type(result).__name__)
+        kit.expect(result is None, expected=tr("decide returns None"), got=got, hint=hint)
 
     manager: Agent[Any] = Agent(name="Manager", tools=[refund])
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         desk = partial(open_approvals, Path(folder) / "desk.db", manager)
-        kit.trying("parked two paused runs")
+        kit.trying(tr("parked two paused runs"))
         for ticket, order_ids in {"T-1": ["A-1001", "A-1002"], "T-2": ["A-1003"]}.items():
             paused, _ = await kit.play(manager, "Refund.", asks(*order_ids))
             await kit.settled(desk().park(ticket, paused))
-        kit.trying("decided on a ticket that was never parked")
-        await expect_nothing_waiting("T-9", "Look for that ticket's row and no other.")
+        kit.trying(tr("decided on a ticket that was never parked"))
+        await expect_nothing_waiting(
+            "T-9", Hint("other-ticket", "Look for that ticket's row and no other.")
+        )
 
-        kit.trying("approved one of a ticket's two refunds, through a new Approvals on the file")
+        kit.trying(
+            tr("approved one of a ticket's two refunds, through a new Approvals on the file")
+        )
         held = Held("Done.")
         model = kit.script(held.step)
         first = await held.start(desk().decide("T-1", ["A-1001"], model))
-        _expect_ledger(shop, [("A-1001", 100)], "Judge each call by its own order_id.")
+        _expect_ledger(
+            shop, [("A-1001", 100)], Hint("all-or-nothing", "Judge each call by its own order_id.")
+        )
         kit.expect_equal(
             sorted(kit.tool_results(model.calls[0])),
             ["A supervisor declined this refund.", "Refunded 100 cents."],
-            what="the model is told",
-            hint="Read source(RunState.reject) for how to give a reason.",
+            says=phrase("the model is told {value}"),
+            hint=Hint("no-reason", "Read source(RunState.reject) for how to give a reason."),
         )
-        kit.trying("decided on that ticket again while its run was still under way")
-        await expect_nothing_waiting("T-1", "Claim the state before you resume it, not after.")
+        kit.trying(tr("decided on that ticket again while its run was still under way"))
+        await expect_nothing_waiting(
+            "T-1", Hint("claimed-late", "Claim the state before you resume it, not after.")
+        )
         held.release.set()
-        kit.expect_instance(await first, RunResult, what="what decide returns")
-        kit.trying("decided on that ticket again when its run was over")
-        await expect_nothing_waiting("T-1", "Park a run again only if it has interruptions.")
+        kit.expect_instance(await first, RunResult, returned_by="decide")
+        kit.trying(tr("decided on that ticket again when its run was over"))
+        await expect_nothing_waiting(
+            "T-1", Hint("parked-again", "Park a run again only if it has interruptions.")
+        )
 
-        kit.trying("approved the other ticket, whose model then asks for one more refund")
+        kit.trying(tr("approved the other ticket, whose model then asks for one more refund"))
         await desk().decide("T-2", ["A-1003"], kit.script(asks("A-1004"), "Done."))
         paid = [("A-1001", 100), ("A-1003", 100)]
-        _expect_ledger(shop, paid, "A decision covers the calls waiting on its ticket, no more.")
+        _expect_ledger(
+            shop,
+            paid,
+            Hint(
+                "approves-too-much", "A decision covers the calls waiting on its ticket, no more."
+            ),
+        )
         await desk().decide("T-2", ["A-1004"], kit.script("Done."))
-        _expect_ledger(shop, [*paid, ("A-1004", 100)], "A resumed run can pause again.")
+        _expect_ledger(
+            shop,
+            [*paid, ("A-1004", 100)],
+            Hint("second-pause-lost", "A resumed run can pause again."),
+        )
+
+        kit.trying(tr("approved one ticket twice at the same moment"))
+        paused, _ = await kit.play(manager, "Refund.", asks("A-1005"))
+        await kit.settled(desk().park("T-3", paused))
+        await asyncio.gather(
+            *(desk().decide("T-3", ["A-1005"], kit.script("Done.")) for _ in range(2))
+        )
+        paid += [("A-1004", 100), ("A-1005", 100)]
+        _expect_ledger(
+            shop,
+            paid,
+            Hint(
+                "claim-not-atomic", "Both clicks read the state. Let one statement pick the winner."
+            ),
+        )
 
 
 class _Caller:
@@ -316,33 +425,54 @@ class _Caller:
 
 @exercise("failures-waiting-room", "build", function_of("at_once", "may_wait"))
 async def waiting_room(make_door: Any) -> None:
-    async def expect(callers: list[_Caller], states: list[str], hint: str) -> None:
+    async def expect(callers: list[_Caller], states: list[str], hint: Hint) -> None:
         await settle()
-        kit.expect_equal([c.state for c in callers], states, what="the callers are", hint=hint)
+        kit.expect_equal(
+            [c.state for c in callers], states, says=phrase("the callers are {value}"), hint=hint
+        )
 
     for at_once, may_wait in [(1, 0), (3, 1), (2, 2)]:
-        kit.trying(f"sent too many callers to make_door({at_once}, {may_wait})")
+        kit.trying(
+            tr(
+                "sent too many callers to make_door({at_once}, {may_wait})",
+                at_once=at_once,
+                may_wait=may_wait,
+            )
+        )
         enter = make_door(at_once, may_wait)
         full = ["running"] * at_once + ["waiting"] * may_wait + ["busy"] * 2
         callers = [_Caller(enter) for _ in full]
-        await expect(callers, full, "Count those who are running and those who are waiting.")
+        await expect(
+            callers,
+            full,
+            Hint("miscounted", "Count those who are running and those who are waiting."),
+        )
 
     first, second, third, fourth, *_ = callers
-    kit.trying("at make_door(2, 2), cancelled a caller who was waiting, and had a run raise")
+    kit.trying(tr("at make_door(2, 2), cancelled a caller who was waiting, and had a run raise"))
     third.task.cancel()
     first.leave.set_exception(ConnectionError())
     await expect(
         [first, second, third, fourth],
         ["failed", "running", "cancelled", "running"],
-        "Let errors and cancellation out, and give the place to whoever is waiting.",
+        Hint(
+            "error-kept-in",
+            "Let errors and cancellation out, and give the place to whoever is waiting.",
+        ),
     )
-    kit.trying("then cancelled one run and let the other finish")
+    kit.trying(tr("then cancelled one run and let the other finish"))
     second.task.cancel()
     fourth.leave.set_result("Hello.")
-    await expect([second, fourth], ["cancelled", "returned 'Hello.'"], "Return what start returns.")
-    kit.trying("filled the door again after a finished run, an error and two cancellations")
+    await expect(
+        [second, fourth],
+        ["cancelled", "returned 'Hello.'"],
+        Hint("no-result", "Return what start returns."),
+    )
+    kit.trying(tr("filled the door again after a finished run, an error and two cancellations"))
     await expect(
         [_Caller(enter) for _ in full],
         full,
-        "Each caller who was let in must give back one place, however they leave.",
+        Hint(
+            "place-lost", "Each caller who was let in must give back one place, however they leave."
+        ),
     )
