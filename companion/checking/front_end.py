@@ -1,7 +1,7 @@
 """Show a verdict to a person, while strict nbval goes on seeing only its text.
 
 nbval compares a cell's streams, text and HTML with the saved ones, and passes over tracebacks, PNG
-and widgets. So colour and notices travel in those, and a notebook saved in any editor still compares.
+and widgets. So colour and notices travel in those.
 """
 
 import sys

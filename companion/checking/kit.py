@@ -124,11 +124,12 @@ def expect_predictions(answer: Mapping[Any, Any], truth: Mapping[str, tuple[Any,
         )
     if wrong:
         trying(tr("ran the SDK on each case"))
-        chosen = random.Random(repr([answer[key] for key in truth])).choice(wrong)
-        fail(
+        guess = repr([answer[key] for key in truth])
+        raise Wrong(
             expected=tr("each prediction is what the SDK did"),
-            got=tr("at least one is not. The hint is about a case that you got wrong"),
-            hint=truth[chosen][1],
+            got=tr("at least one is not. A hint is about a case that you got wrong"),
+            hint=truth[random.Random(guess).choice(wrong)][1],
+            guess=guess,
         )
 
 

@@ -1,14 +1,17 @@
 """The two functions that an exercise notebook calls."""
 
+import time
 from dataclasses import dataclass
 
 from companion.checking import answer_cells, front_end, recorder
 from companion.checking.judge import judge
+from companion.checking.pacing import Pacer
 from companion.course import catalogue, fences
 from companion.course.cells import course_cells
 from companion.render.messages import tr
 
 answer_cells.follow()
+_pacer = Pacer()
 
 
 class _Interrupted(KeyboardInterrupt):
@@ -30,7 +33,7 @@ def check(exercise_id: str, answer: object) -> None:
     if verdict.printed:
         print(verdict.printed.rstrip("\n"))
     recorder.record(verdict, answer_cells.sources.get(exercise_id, ""))
-    front_end.announce(verdict)
+    front_end.announce(_pacer.paced(verdict, time.monotonic()) if front_end.attended() else verdict)
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,7 +1,7 @@
 """What a check can conclude, and how that reads."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from rich.cells import cell_len
@@ -44,6 +44,8 @@ class Verdict:
     """A key that is the same for everyone who went wrong in this way, in any language."""
     error: str = ""
     """After a crash, the exception in one line."""
+    guess: str = field(default="", compare=False)
+    """The predictions, when the advice is a hint about one of them."""
 
     @property
     def summary(self) -> str:
@@ -80,8 +82,9 @@ class CheckFailed(CompanionError):
 class Wrong(BaseException):
     """Ends a checker. Not an Exception, so no `except` in the SDK or in an answer swallows it."""
 
-    def __init__(self, expected: str, got: str, hint: Hint) -> None:
+    def __init__(self, expected: str, got: str, hint: Hint, guess: str = "") -> None:
         if isinstance(hint, str):  # TRANSITION
             hint = Hint(hint, hint.replace("{", "{{").replace("}", "}}"))
         super().__init__(str(hint))
-        self.verdict = failure("wrong", hint, (tr("Expected"), expected), (tr("Got"), got))
+        verdict = failure("wrong", hint, (tr("Expected"), expected), (tr("Got"), got))
+        self.verdict = replace(verdict, guess=guess)

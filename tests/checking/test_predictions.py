@@ -8,6 +8,7 @@ import pytest
 
 from companion.checking import kit
 from companion.checking.outcomes import Wrong
+from companion.checking.pacing import SECONDS_BETWEEN_HINTS, Pacer
 from companion.render.messages import Hint
 
 
@@ -69,3 +70,21 @@ def test_trial_without_reading_is_no_better_than_trying_every_answer(cases, choi
 def test_a_failure_shows_neither_which_are_wrong_nor_how_many():
     verdicts = [check(guess, [0, 0, 0]) for guess in itertools.product(range(3), repeat=3)]
     assert len({verdict.message for verdict in verdicts if verdict}) == 1
+
+
+def test_following_hints_without_thinking_waits_for_each_one():
+    pacer, guess, truth, hints = Pacer(), [0, 0, 0], [3, 2, 3], 0
+    for second in itertools.count(step=2):
+        if not (verdict := check(guess, truth)):
+            break
+        if pacer.paced(verdict, second).advice == "An idea.":
+            assert pacer.paced(verdict, second + 1).advice == "An idea."
+            guess[int(verdict.mistake)] += 1
+            hints += 1
+    assert hints == 8 and second >= 7 * SECONDS_BETWEEN_HINTS
+
+
+def test_a_slip_of_the_pen_is_never_held_back():
+    pacer = Pacer()
+    pacer.paced(check([1, 1], [0, 0]), now=0)
+    assert "Quotes" in pacer.paced(check(["0", 0], [0, 0]), now=1).advice

@@ -60,6 +60,11 @@ def test_a_pass_is_recorded_from_another_folder(editor, tmp_path):
     assert "<b>1 of " in (editor.work / home.PAGE).read_text(encoding="utf-8")
 
 
+def test_a_second_guess_at_once_gets_no_hint(editor):
+    _, second = (editor.run(RIGHT.replace("5", wrong))[0].evalue for wrong in "34")
+    assert second.startswith("Not yet") and "For the next hint" in second
+
+
 def test_a_syntax_error_is_a_failed_attempt_and_the_older_answer_is_not_judged(editor):
     editor.run("def ask(model, question): raise NotImplementedError", f"{SECOND}-answer")
     for _ in range(3):
