@@ -30,6 +30,8 @@ class Cell:
     tags: tuple[str, ...] = ()
     number: int = 0
     """Its place in the notebook, from 1."""
+    ran: bool = False
+    """It was saved with an execution count."""
 
     @property
     def is_code(self) -> bool:
@@ -84,4 +86,5 @@ course_cells = cache(read_cells)
 def _cell(cell: Any, number: int) -> Cell:
     source = re.sub(r"\r\n?", "\n", "".join(cell["source"]))
     tags = tuple(map(str, (cell.get("metadata") or {}).get("tags") or ()))
-    return Cell(str(cell.get("id", "")), str(cell["cell_type"]), source, tags, number)
+    ran = cell.get("execution_count") is not None
+    return Cell(str(cell.get("id", "")), str(cell["cell_type"]), source, tags, number, ran)

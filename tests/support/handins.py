@@ -1,15 +1,20 @@
 """Make hand-ins from the course's own notebooks, and grade them."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+import tempfile
+import zipfile
+from contextlib import contextmanager
+from pathlib import Path
 
-from companion.classroom.grading import grader, handins
+from companion.classroom.grading import files, grader, learners
 from companion.course import catalogue, fences
 
 START, FIELDS = catalogue.find_chapter("00"), catalogue.find_chapter("01")
-COUNT, RUN = START.exercise_ids
+COUNT, RUN = START.exercise_ids[:2]
 
 
 def solved(chapter=START, **answers):
@@ -59,17 +64,50 @@ def anonymous(notebook):
     return notebook | {"nbformat_minor": 0}
 
 
+def content_of(file):
+    return file if isinstance(file, bytes) else json.dumps(file, indent=1).encode()
+
+
 def hand_in(folder, notebook, name=START.exercises.name):
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    content = notebook if isinstance(notebook, bytes) else json.dumps(notebook, indent=1).encode()
-    path.write_bytes(content)
+    path.write_bytes(content_of(notebook))
     return folder
 
 
-def grade(*folders, chapter=START, seconds=120, fork=True):
-    learners = handins.learners_in(folders)
-    return grader.grade(learners, [chapter], jobs=1, seconds=seconds, fork=fork)
+def laid_out(folder, tree):
+    """`tree` maps each file's path to its content. A path that ends in / is an empty folder."""
+    for name, file in tree.items():
+        if name.endswith("/"):
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        else:
+            hand_in(folder, file, name)
+    return folder
+
+
+def zipped(tree):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, file in tree.items():
+            archive.writestr(name, content_of(file))
+    return content.getvalue()
+
+
+@contextmanager
+def roll_of(*paths, **options):
+    with tempfile.TemporaryDirectory() as scratch:
+        yield learners.call_roll(paths, files.Opener(Path(scratch)), **options)
+
+
+def grades_of(*paths, chapters=(START,), seconds=120, fork=True):
+    with roll_of(*paths) as roll:
+        return grader.grade(roll, chapters, jobs=1, seconds=seconds, fork=fork)
+
+
+def grade(*paths, chapter=None, **options):
+    """The results of the chapter, or else of the course's first two exercises."""
+    results = grades_of(*paths, chapters=[chapter or START], **options).results
+    return [result for result in results if chapter or result.exercise in (COUNT, RUN)]
 
 
 def outcomes(results):

@@ -1,35 +1,24 @@
-"""Find each learner's copy of each chapter's exercises."""
+"""Choose a learner's notebook for each chapter, and say why their other files are not graded."""
 
-import os
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
 from companion.checking.outcomes import Outcome
-from companion.classroom.grading.cells import Cell, Unreadable, code_of, course_cells, read_cells
-from companion.course import catalogue
+from companion.classroom.grading.copies import Copy, code_of, telling_words
+from companion.classroom.grading.gists import course_cells
+from companion.classroom.grading.learners import Learner
+from companion.classroom.grading.sites import is_receipt
 from companion.course.catalogue import Chapter
-from companion.render.errors import CompanionError
+from companion.render.messages import all_of, plural, tr
 
-MISSING = "is missing."
-# A browser or a mail program may add a second ending.
-_ENDINGS = (".ipynb", ".ipynb.json", ".ipynb.txt")
-_NOT_HANDED_IN = {"backups", "__MACOSX", "__pycache__", "node_modules", "site-packages"}
-
-
-@dataclass(frozen=True)
-class Learner:
-    name: str
-    folder: Path
+_MOST_NAMES = 20
 
 
 @dataclass(frozen=True)
 class HandIn:
     learner: Learner
     chapter: Chapter
-    path: Path
+    copy: Copy
 
 
 @dataclass(frozen=True)
@@ -42,116 +31,102 @@ class Absence:
     reason: str
 
 
-@dataclass(frozen=True)
-class _Copy:
-    path: Path
-    name: str
-    code: tuple[str, ...] | None = None
-    fault: str = ""
-
-
-def learners_in(folders: Sequence[Path]) -> list[Learner]:
-    """Named after their folders. Where two folders share a name, their parents tell them apart."""
-    for folder in folders:
-        if not folder.is_dir():
-            raise CompanionError(
-                f"{folder} is not a folder. Give one folder for each learner, as in hand-ins/*/"
-            )
-    paths = list(dict.fromkeys(Path(os.path.abspath(folder)) for folder in folders))
-    uses = Counter(path.name for path in paths)
-    shared = [path.parent for path in paths if uses[path.name] > 1]
-    root = os.path.commonpath(shared) if shared else ""
-    return [
-        Learner(path.relative_to(root).as_posix() if uses[path.name] > 1 else path.name, path)
-        for path in paths
-    ]
-
-
-def files_of(learner: Learner) -> Iterator[Path]:
-    """Ordinary files, leaving out what is hidden, backed up, installed or the course's own."""
-    for parent, folders, names in os.walk(learner.folder):
-        skipped = _NOT_HANDED_IN | ({"notebooks", "solutions"} if "exercises" in folders else set())
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in skipped)
-        if "pyvenv.cfg" in names:
-            folders.clear()
-        paths = (Path(parent, name) for name in sorted(names) if name[0] != ".")
-        yield from filter(os.path.isfile, paths)
-
-
-def is_notebook(path: Path) -> bool:
-    return path.name.lower().endswith(_ENDINGS)
-
-
-def find(learner: Learner, chapters: Sequence[Chapter]) -> list[HandIn | Absence]:
-    """One entry for each chapter."""
-    copies: dict[Chapter | None, list[_Copy]] = defaultdict(list)
+def find(learner: Learner, chapters: Sequence[Chapter]) -> tuple[list[HandIn | Absence], list[str]]:
+    """One entry for each chapter, and sentences on what is missing or is not graded."""
+    others = list(_about_others([copy for copy in learner.files if not copy.chapter]))
+    copies = {each: [copy for copy in learner.files if copy.chapter == each] for each in chapters}
+    missing = [chapter for chapter in chapters if not copies[chapter]]
+    if missing and (unasked := [c for c in learner.files if c.chapter and c.chapter not in copies]):
+        others.append(tr("Not among the chapters to grade: {files}.", files=listed(unasked)))
+    entries: list[HandIn | Absence] = []
     notes = []
-    for path in files_of(learner):
-        name = path.relative_to(learner.folder).as_posix()
-        if path.suffix.lower() == ".zip":
-            notes.append(f"{name} has to be unpacked first.")
-        elif is_notebook(path):
-            try:
-                cells = read_cells(path)
-                copies[_chapter_of(path, cells)].append(_Copy(path, name, code_of(cells)))
-            except Unreadable as fault:
-                copies[_named_in(path)].append(_Copy(path, name, fault=f"{name} {fault}."))
-    notes += [copy.fault for copy in copies[None] if copy.fault]
-    if not os.access(learner.folder, os.R_OK | os.X_OK):
-        notes.append("You do not have permission to read the folder.")
-    return [_choose(learner, chapter, copies[chapter], notes[:5]) for chapter in chapters]
+    for chapter in chapters:
+        if chapter in missing:
+            reason = tr("The exercise notebook {file} is missing.", file=chapter.exercises.name)
+            entries.append(
+                Absence(learner, chapter, "unattempted", " ".join([reason, *others[:5]]))
+            )
+        else:
+            entries.append(entry := _choose(learner, chapter, copies[chapter]))
+            notes += _about_copies(entry, copies[chapter])
+    if missing:
+        numbers = all_of(chapter.number for chapter in missing)
+        notes.append(
+            plural(
+                "Chapter {numbers} is missing.",
+                "Chapters {numbers} are missing.",
+                len(missing),
+                numbers=numbers,
+            )
+        )
+    return entries, notes + others
 
 
-def _choose(
-    learner: Learner, chapter: Chapter, copies: list[_Copy], notes: list[str]
-) -> HandIn | Absence:
-    if not copies:
-        missing = f"The exercise notebook {chapter.name}.ipynb {MISSING}"
-        return Absence(learner, chapter, "unattempted", " ".join([missing, *notes]))
-    blank = code_of(course_cells(chapter.exercises))
-    worked = [copy for copy in copies if copy.code != blank]
-    if not worked:
-        return Absence(learner, chapter, "unattempted", f"{copies[0].name} is as it was given out.")
-    faults = [copy.fault for copy in worked if copy.fault]
-    if len({copy.code for copy in worked}) > 1:
-        names = " and ".join(copy.name for copy in worked[:10])
-        reason = f"There are {len(worked)} different copies of this chapter: {names}. Keep one."
+def listed(copies: Sequence[Copy]) -> str:
+    names = [copy.name for copy in copies[:_MOST_NAMES]]
+    if more := len(copies) - len(names):
+        names.append(plural("{n} more file", "{n} more files", more))
+    return all_of(names)
+
+
+def _choose(learner: Learner, chapter: Chapter, copies: list[Copy]) -> HandIn | Absence:
+    worked = [copy for copy in copies if copy.worked]
+    rivals = [copy for copy in worked if not copy.spare] or worked
+    if rivals and not learner.known:
+        # ben.ipynb, left blank, is no spare copy of ada.ipynb.
+        words = {word for copy in rivals for word in telling_words(copy.name, chapter)}
+        blanks = ((c, telling_words(c.name, chapter)) for c in copies if not c.worked)
+        rivals += [copy for copy, theirs in blanks if words and theirs and not words & theirs]
+    faults = [copy.fault for copy in rivals if copy.fault]
+    if len({copy.code for copy in rivals}) > 1:
+        reason = plural(
+            "There is {n} copy of this chapter: {files}.",
+            "There are {n} different copies of this chapter: {files}. Keep one, or give each "
+            "learner a folder.",
+            len(rivals),
+            files=listed(rivals),
+        )
         return Absence(learner, chapter, "crashed", " ".join([reason, *faults[:10]]))
     if faults:
         return Absence(learner, chapter, "crashed", " ".join(faults[:10]))
-    return HandIn(learner, chapter, worked[0].path)
+    # An answer may be where the plan does not look for it, so any edit earns a run.
+    blank = code_of(course_cells(chapter.exercises))
+    edited = sorted((c for c in copies if c.code != blank), key=lambda copy: copy.spare)
+    if rivals or edited:
+        return HandIn(learner, chapter, (rivals or edited)[0])
+    reason = tr("{file} is as it was given out.", file=copies[0].name)
+    return Absence(learner, chapter, "unattempted", reason)
 
 
-def _chapter_of(path: Path, cells: tuple[Cell, ...]) -> Chapter | None:
-    """By content first, since a file may be renamed and a lesson has its exercises' name."""
-    marks = _marks(cells)
-    likeness = {known: len(marks & theirs) for known, theirs in _course_marks().items()}
-    chapter, is_lesson = closest = max(likeness, key=likeness.__getitem__)
-    checked = any(id in chapter.exercise_ids for cell in cells for id in cell.checks)
-    # A scratch notebook may begin with a copy of the set-up cell, so one match settles nothing.
-    if likeness[closest] > 1 or checked:
-        return None if is_lesson else chapter
-    return _named_in(path)
+def _about_copies(entry: HandIn | Absence, copies: list[Copy]) -> Iterator[str]:
+    if isinstance(entry, Absence):
+        if entry.outcome == "crashed":
+            yield entry.reason
+        return
+    for copy in copies:
+        if copy.code == entry.copy.code:
+            continue
+        if copy.spare:
+            yield tr("{file} is a copy from an upgrade, and was never run.", file=copy.name)
+        else:
+            yield tr("{file} has no answers in it.", file=copy.name)
 
 
-def _marks(cells: tuple[Cell, ...]) -> set[str]:
-    ids = {cell.id for cell in cells if cell.id.endswith(("-task", "-answer", "-check"))}
-    checks = {id for cell in cells for id in cell.checks}
-    return ids | checks | {cell.gist for cell in cells if cell.gist and not cell.checks}
-
-
-@cache
-def _course_marks() -> dict[tuple[Chapter, bool], set[str]]:
-    """What each of the course's notebooks has that no other has, by chapter and is-a-lesson."""
-    marks = {
-        (chapter, path == chapter.lesson): _marks(course_cells(path))
-        for chapter in catalogue.chapters()
-        for path in (chapter.exercises, chapter.lesson)
-    }
-    uses = Counter(mark for each in marks.values() for mark in each)
-    return {key: {mark for mark in each if uses[mark] == 1} for key, each in marks.items()}
-
-
-def _named_in(path: Path) -> Chapter | None:
-    name = path.name.lower().replace(" ", "_").replace("-", "_")
-    return next((chapter for chapter in catalogue.chapters() if chapter.name in name), None)
+def _about_others(copies: list[Copy]) -> Iterator[str]:
+    for copy in copies:
+        if copy.fault:
+            yield copy.fault
+        elif copy.kind == "lesson":
+            yield tr("{file} is a lesson, and not its exercises.", file=copy.name)
+        elif copy.kind == "notebook":
+            yield tr("{file} holds none of the course's exercises.", file=copy.name)
+        elif copy.kind == "backups":
+            yield tr("{folder} holds what was there before a reset.", folder=copy.name)
+    files = [copy for copy in copies if copy.kind == "other" and not copy.fault]
+    if files := [copy for copy in files if not is_receipt(copy.name)]:
+        yield plural(
+            "{files} is not a notebook or a zip.",
+            "{files} are not notebooks or zips.",
+            len(files),
+            files=listed(files),
+        )

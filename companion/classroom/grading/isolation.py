@@ -7,6 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from companion.render.messages import tr
+
 MARK = "COMPANION_SCRATCH"
 _SECRET = re.compile(r"^(COMPANION|OPENAI)_|KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.I)
 _INSTALLER = re.compile(
@@ -60,7 +62,7 @@ def _guard(root: Path, event: str, args: tuple[Any, ...]) -> None:
         for position in _CHANGES[event]:
             _keep_inside(root, args[position])
     elif event in ("subprocess.Popen", "os.system") and installs(repr(args[:2])):
-        raise PermissionError("Packages cannot be installed or removed during grading.")
+        raise PermissionError(tr("Packages cannot be installed or removed during grading."))
 
 
 def _keep_inside(root: Path, target: Any) -> None:
@@ -69,5 +71,9 @@ def _keep_inside(root: Path, target: Any) -> None:
     path = os.fsdecode(target)
     if not Path(os.path.realpath(path)).is_relative_to(root):
         raise PermissionError(
-            f"During grading, code may write only in its own folder or with tempfile, not {path!r}."
+            tr(
+                "During grading, code may write only in its own folder or with tempfile, "
+                "not {path!r}.",
+                path=path,
+            )
         )

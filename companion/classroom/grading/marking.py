@@ -4,14 +4,18 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from companion.checking.outcomes import Verdict
-from companion.classroom.grading.cells import Cell
+from companion.checking.outcomes import Verdict, failure
+from companion.classroom.grading.gists import Cell
 from companion.classroom.grading.plan import Check
 from companion.classroom.grading.supervisor import Lost, Supervisor
+from companion.render.messages import Hint, tr
 
 MOST_RESTARTS = 20
-_NO_ANSWER = "The notebook has no answer to this exercise."
-_STARTER = "The answer is still the starter."
+_NO_ANSWER = Hint("no-answer", "The notebook has no answer to this exercise.")
+_STARTER = Hint("not-started", "The answer is still the starter.")
+_NOT_CODE = Hint(
+    "not-code", "The answer is in a Markdown or raw cell, which is never run. Make it a code cell."
+)
 
 
 def mark(steps: list[Cell | Check], start: Callable[[], Supervisor]) -> dict[str, Verdict]:
@@ -22,8 +26,13 @@ def mark(steps: list[Cell | Check], start: Callable[[], Supervisor]) -> dict[str
             break
         with start() as process:
             marking.resume(process)
-    advice = f"Earlier cells had to be stopped over {MOST_RESTARTS} times, so this was not reached."
-    return marking.verdicts | {id: Verdict(id, "crashed", advice) for id in marking.unchecked()}
+    hint = Hint(
+        "not-reached",
+        "Earlier cells had to be stopped over {most} times, so this was not reached.",
+        most=MOST_RESTARTS,
+    )
+    unreached = {id: replace(failure("crashed", hint), exercise=id) for id in marking.unchecked()}
+    return marking.verdicts | unreached
 
 
 class _Marking:
@@ -74,11 +83,14 @@ class _Marking:
     def _record(self, check: Check, verdict: Verdict) -> None:
         # An answer cell that is missing here may have been written further up.
         elsewhere = check.answer is None and self._culprit(verdict)
-        if check.untouched and verdict.outcome != "passed" and not elsewhere:
-            verdict = Verdict("", "unattempted", _STARTER if check.answer else _NO_ANSWER)
+        if verdict.outcome != "passed" and check.answer and not check.answer.is_code:
+            verdict = failure("crashed", _NOT_CODE, _place(check.answer))
+        elif verdict.outcome != "passed" and check.untouched and not elsewhere:
+            verdict = failure("unattempted", _STARTER if check.answer else _NO_ANSWER)
         elif (culprit := self._culprit(verdict)) and culprit != check.answer:
             cause = "\n".join(text for _, text in self._failures[culprit].details if text)
-            verdict = replace(verdict, details=(*verdict.details, ("Because", f"of cell {cause}")))
+            because = tr("an earlier cell failed") + f"\n{cause}"
+            verdict = replace(verdict, details=(*verdict.details, (tr("Because"), because)))
         self.verdicts[check.exercise] = replace(verdict, exercise=check.exercise)
 
     def _culprit(self, verdict: Verdict) -> Cell | None:
@@ -93,4 +105,6 @@ class _Marking:
 
 def _place(cell: Cell) -> tuple[str, str]:
     opening = cell.gist.partition("\n")[0][:60]
-    return "Cell", f"{cell.number or 'supplied by the course'}, which begins: {opening}"
+    if not cell.number:
+        return tr("Cell"), tr("one of the course's, which begins: {code}", code=opening)
+    return tr("Cell"), tr("number {number}, which begins: {code}", number=cell.number, code=opening)

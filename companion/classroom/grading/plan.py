@@ -1,12 +1,14 @@
 """Lay a hand-in beside the course's notebook: which cells to run, and where the checks go."""
 
 import ast
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 
-from companion.classroom.grading.cells import Cell, course_cells
+from companion.classroom.grading.gists import Cell, course_cells
 from companion.course.catalogue import Chapter
 
 
@@ -16,7 +18,7 @@ class Check:
     source: str
     """The course's check cell, whatever the learner has made of theirs."""
     answer: Cell | None
-    """The learner's last go at this exercise before the check."""
+    """The learner's last go at this exercise before the check. It may not be a code cell."""
     untouched: bool
 
 
@@ -31,6 +33,20 @@ class _Exercise:
     names: frozenset[str]
     """What the check cell hands over."""
 
+    def is_starter(self, cell: Cell) -> bool:
+        return cell.gist == self.starter.gist or starter_mark(self.id, cell) in _earlier_starters()
+
+
+def starter_mark(exercise: str, cell: Cell) -> str:
+    """Its line in earlier_starters.txt."""
+    return f"{exercise} {zlib.crc32(cell.gist.encode(errors='replace')):08x}"
+
+
+@cache
+def _earlier_starters() -> frozenset[str]:
+    """A learner's notebook may be older than the course, and left as it was given all the same."""
+    return frozenset(Path(__file__).with_name("earlier_starters.txt").read_text().splitlines())
+
 
 def plan(chapter: Chapter, cells: Sequence[Cell]) -> list[Cell | Check]:
     """The learner's code in the order of Run All, as far as the last check."""
@@ -42,12 +58,16 @@ def plan(chapter: Chapter, cells: Sequence[Cell]) -> list[Cell | Check]:
     # Each step is sorted by the number of a learner's cell, then as before (-1), it or after (1).
     steps: list[tuple[int, int, Cell | Check]] = [(cell.number, 0, cell) for cell in code]
     sections = _sections(exercises, cells)
+    supplied = {cell.gist for cell in course_cells(chapter.exercises) if "answer" not in cell.tags}
     for exercise in exercises:
         section = sections[exercise.id]
         first = section[0].number if section else len(cells)
         own = [cell for cell in section if cell.is_code and cell.gist not in idle]
         last = _place_of_check(exercise, own, cells, section[-1].number if section else first)
-        steps.append((last, 1, _check(exercise, [cell for cell in own if cell.number <= last])))
+        check = _check(exercise, [cell for cell in own if cell.number <= last], supplied)
+        if check.untouched and (text := _answer_as_text(exercise, section)):
+            check = replace(check, answer=text, untouched=False)
+        steps.append((last, 1, check))
         for given in exercise.given:
             if not any(given.defines <= cell.defines for cell in code):
                 steps.append((first, -1, replace(given, number=0)))
@@ -64,30 +84,37 @@ def _place_of_check(exercise: _Exercise, own: list[Cell], cells: Sequence[Cell],
     """Where the learner last checks it, unless that is gone or all their work lies below it."""
     checks = [cell.number for cell in cells if exercise.id in cell.checks]
     answers = [
-        cell.number
-        for cell in own
-        if _is_answer(exercise, cell) and cell.gist != exercise.starter.gist
+        cell.number for cell in own if _is_answer(exercise, cell) and not exercise.is_starter(cell)
     ]
     if checks and (not answers or answers[0] <= checks[-1]):
         return checks[-1]
     return answers[-1] if answers else end
 
 
-def _check(exercise: _Exercise, own: list[Cell]) -> Check:
-    given = {cell.gist for cell in exercise.given}
-    written = [cell for cell in own if cell.gist not in given]
+def _check(exercise: _Exercise, own: list[Cell], supplied: set[str]) -> Check:
+    written = [cell for cell in own if cell.gist not in supplied]
     answers = [cell for cell in written if _is_answer(exercise, cell)]
     answer = next(reversed(answers or [cell for cell in written if not cell.checks]), None)
     untouched = answer is None or (
-        answer.gist == exercise.starter.gist
+        exercise.is_starter(answer)
         and not any(cell.defines & answer.defines for cell in own if cell.number > answer.number)
     )
     return Check(exercise.id, exercise.check.source, answer, untouched)
 
 
+def _answer_as_text(exercise: _Exercise, section: list[Cell]) -> Cell | None:
+    """One key turns a code cell into Markdown, and then Run All passes over it."""
+    for cell in reversed(section):
+        if not cell.is_code and not any(cell.gist == known.gist for known in exercise.cells):
+            code = replace(cell, kind="code")
+            if exercise.names & code.defines and not exercise.is_starter(code):
+                return cell
+    return None
+
+
 def _is_answer(exercise: _Exercise, cell: Cell) -> bool:
     named = exercise.names & cell.defines
-    return bool(named) or cell.id == exercise.starter.id or cell.gist == exercise.starter.gist
+    return bool(named) or cell.id == exercise.starter.id or exercise.is_starter(cell)
 
 
 def _sections(exercises: Sequence[_Exercise], cells: Sequence[Cell]) -> dict[str, list[Cell]]:

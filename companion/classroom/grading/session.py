@@ -14,12 +14,12 @@ from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
 from companion.checking import notebook
-from companion.checking.blame import own_lines
+from companion.checking.blame import crash_key, in_brief, own_lines
 from companion.checking.judge import judge
-from companion.checking.outcomes import Verdict
+from companion.checking.outcomes import Verdict, failure
 from companion.checking.registry import lookup
 from companion.classroom.grading.shell import Shell
-from companion.classroom.grading.worker import FLOOD
+from companion.render.messages import Hint, phrase, tr
 from companion.running.offline import Blocked, offline
 
 _FLOOD_CHARACTERS = 100_000
@@ -31,12 +31,13 @@ class NobodyToAsk(EOFError):
     pass
 
 
-_ADVICE: dict[type[BaseException], str] = {
-    SyntaxError: "The cell has a syntax error, so none of it ran.",
-    NobodyToAsk: "The cell waits for input(), and nobody is there to type.",
-    SystemExit: "The cell called exit().",
-    MemoryError: "The cell asked for more memory than there is.",
-    Blocked: "The cell tried to use a real model or the network. Grading runs offline.",
+_NOT_STARTED = Hint("not-started", "The answer still raises NotImplementedError.")
+_ADVICE = {
+    SyntaxError: phrase("The cell has a syntax error, so none of it ran."),
+    NobodyToAsk: phrase("The cell waits for input(), and nobody is there to type."),
+    SystemExit: phrase("The cell called exit()."),
+    MemoryError: phrase("The cell asked for more memory than there is."),
+    Blocked: phrase("The cell tried to use a real model or the network. Grading runs offline."),
 }
 
 
@@ -89,8 +90,8 @@ class _Session:
         handed: list[object] = []
         exec(source, self._shell.user_ns | {"check": lambda _, answer: handed.append(answer)})
         verdict = judge(exercise, handed[0])
-        if verdict.outcome == "timed_out" and len(verdict.printed) > _LONGEST_TEXT:
-            return replace(verdict, advice=f"It made a flood of output. {FLOOD}")
+        if len(verdict.printed) > _LONGEST_TEXT:
+            self._send({"flooded": True})
         return verdict
 
     def _send(self, message: dict[str, Any]) -> None:
@@ -121,15 +122,20 @@ def _explain(error: BaseException) -> Verdict:
         # Python 3.13 has a private subclass for input that stops short.
         name = type(error).__name__
         got = f"{'SyntaxError' if name.startswith('_') else name}: {error.msg}"
-        where = f"line {error.lineno}: {(error.text or '').strip()}"
+        where = tr("line {number}: {code}", number=error.lineno, code=(error.text or "").strip())
     elif isinstance(error, NobodyToAsk | Blocked):
         got = str(error)
     elif type(error) is NotImplementedError and not error.args and where:
-        return Verdict("", "unattempted", "The answer still raises NotImplementedError.")
-    usual = f"{type(error).__name__} was raised before the answer could be checked."
+        return failure("unattempted", _NOT_STARTED)
+    usual = phrase(
+        "{error} was raised before the answer could be checked.", error=type(error).__name__
+    )
     advice = next((text for kind, text in _ADVICE.items() if isinstance(error, kind)), usual)
-    return Verdict("", "crashed", advice, (("Got", got), ("Where", where)))
+    details = ((tr("Got"), got), (tr("Where"), where))
+    return Verdict(
+        "", "crashed", advice(), details, mistake=crash_key(error), error=in_brief(error)
+    )
 
 
 def _nobody_to_ask(*args: object, **kwargs: object) -> NoReturn:
-    raise NobodyToAsk("input() cannot be answered during grading.")
+    raise NobodyToAsk(tr("input() cannot be answered during grading."))

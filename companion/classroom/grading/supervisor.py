@@ -15,13 +15,18 @@ from typing import Any, Self
 
 import psutil
 
-from companion.checking.outcomes import STUCK, Outcome, Verdict
+from companion.checking.outcomes import STUCK, Outcome, Verdict, failure
 from companion.classroom.grading import isolation, worker
 from companion.render.errors import CompanionError
+from companion.render.messages import Hint, tr
 
 MOST_MEGABYTES = 1024
 _START_SECONDS = 300
 _POLL_SECONDS = 0.05
+_FLOOD = Hint("flood", "Look for a loop that prints and has no way out.")
+_KILLED = Hint("killed", "The code crashed Python itself. A kernel would have died.")
+_EXITED = Hint("exited", "The code ended its own process, as os._exit() does.")
+_MEMORY = Hint("memory", "Look for a list or a string that grows without end.")
 # Starting a process also collects the exit status of every other, whichever thread owns it.
 _process_table = threading.Lock()
 
@@ -37,9 +42,9 @@ class Conditions:
 class Lost(Exception):
     """The process has ended, or must be ended."""
 
-    def __init__(self, outcome: Outcome, got: str, advice: str) -> None:
+    def __init__(self, outcome: Outcome, got: str, hint: Hint) -> None:
         super().__init__(got)
-        self.verdict = Verdict("", outcome, advice, (("Got", got),))
+        self.verdict = failure(outcome, hint, (tr("Got"), got))
 
 
 class Supervisor:
@@ -62,7 +67,10 @@ class Supervisor:
             self.__exit__()
             if isinstance(error, Lost):
                 raise CompanionError(
-                    f"The grader's own process did not start: {error}. Try `companion doctor`."
+                    tr(
+                        "The grader's own process did not start: {why}. Try `companion doctor`.",
+                        why=error,
+                    )
                 ) from error
             raise
         return self
@@ -92,7 +100,7 @@ class Supervisor:
             self._pipe.send(request)
         reply = self._receive(self._conditions.seconds)
         details = tuple((label, text) for label, text in reply["details"])
-        return Verdict("", reply["outcome"], reply["advice"], details)
+        return Verdict(**reply | {"details": details})
 
     def _receive(self, seconds: float) -> Any:
         """The next reply. Before it may come word of a flood, or of a check's own time limit."""
@@ -102,15 +110,21 @@ class Supervisor:
             self._weigh(with_children=not ready)
             if ready:
                 message = self._read()
+                if flooded and message.get("outcome") == "timed_out":
+                    return message | {"advice": str(_FLOOD), "mistake": _FLOOD.key}
                 if "outcome" in message:
                     return message
                 seconds += message.get("extra_seconds", 0)
                 flooded |= message.get("flooded", False)
             elif time.monotonic() - started > seconds:
-                got = f"no result after {seconds:g} seconds"
                 if flooded:
-                    raise Lost("timed_out", f"a flood of output, and {got}", worker.FLOOD)
-                raise Lost("timed_out", got, str(STUCK))
+                    got = tr(
+                        "a flood of output, and no result after {seconds:g} seconds",
+                        seconds=seconds,
+                    )
+                    raise Lost("timed_out", got, _FLOOD)
+                got = tr("no result after {seconds:g} seconds", seconds=seconds)
+                raise Lost("timed_out", got, STUCK)
         raise CancelledError
 
     def _read(self) -> Any:
@@ -120,10 +134,10 @@ class Supervisor:
                 return json.loads(self._pipe.recv_bytes(2**20))
         code = self._exit_code()
         if code is not None and code < 0:
-            got = f"Python was killed by signal {-code} ({signal.strsignal(-code)})"
-            raise Lost("crashed", got, "The code crashed Python itself. A kernel would have died.")
-        got = f"Python exited with status {code}"
-        raise Lost("crashed", got, "The code ended its own process, as os._exit() does.")
+            name = signal.strsignal(-code)
+            got = tr("Python was killed by signal {number} ({name})", number=-code, name=name)
+            raise Lost("crashed", got, _KILLED)
+        raise Lost("crashed", tr("Python exited with status {code}", code=code), _EXITED)
 
     def _weigh(self, with_children: bool) -> None:
         used = 0
@@ -131,8 +145,8 @@ class Supervisor:
             with suppress(psutil.Error):
                 used += process.memory_info().rss
         if used > MOST_MEGABYTES * 2**20:
-            got = f"more than {MOST_MEGABYTES} MB of memory in use"
-            raise Lost("crashed", got, "Look for a list or a string that grows without end.")
+            got = tr("more than {most} MB of memory in use", most=MOST_MEGABYTES)
+            raise Lost("crashed", got, _MEMORY)
 
     def _family(self, with_children: bool = True) -> list[psutil.Process]:
         try:

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from companion.classroom.grading import isolation
 
-FLOOD = "Look for a loop that prints and has no way out."
-
 
 def main(pipe: Connection, root: Path, folder: Path) -> None:
     if hasattr(os, "setsid"):

@@ -18,6 +18,7 @@ from handins import (
     answering,
     command,
     grade,
+    grades_of,
     hand_in,
     outcomes,
     reference,
@@ -230,6 +231,22 @@ def test_learners_share_nothing_and_hand_ins_stay_as_they_were(tmp_path):
     before = snapshot()
     assert outcomes(grade(ada, ben)) == ["passed"] * 4
     assert snapshot() == before
+
+
+def test_two_different_crashes_are_two_mistakes_and_the_same_crash_is_one(tmp_path):
+    right = reference(RUN)
+    answers = {
+        "ada": right.replace("final_output", "output"),
+        "ben": right.replace("Runner.run(", "Runner.run_async("),
+        "chen": "\n" + right.replace("final_output", "output").replace("result", "done"),
+        "dev": "Runner.one",
+        "eve": "Runner.another",
+    }
+    for name, source in answers.items():
+        hand_in(tmp_path / name, answering(RUN, source))
+    mistakes = grades_of(tmp_path).mistakes
+    assert [each.learners for each in mistakes] == [("ada", "chen"), ("ben",), ("dev",), ("eve",)]
+    assert "'output'" in mistakes[0].wording and "run_async" in mistakes[1].wording
 
 
 def test_without_fork_the_results_are_the_same(tmp_path):
