@@ -106,7 +106,7 @@ def _about_copies(entry: HandIn | Absence, copies: list[Copy]) -> Iterator[str]:
     for copy in copies:
         if copy.code == entry.copy.code:
             continue
-        if copy.spare:
+        if copy.worked:
             yield tr("{file} is a copy from an upgrade, and was never run.", file=copy.name)
         else:
             yield tr("{file} has no answers in it.", file=copy.name)

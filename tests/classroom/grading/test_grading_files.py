@@ -28,8 +28,9 @@ def listing(entry):
 
 
 def with_flags(content, flags):
-    at = content.index(b"PK\1\2") + 8
-    return content[:at] + flags.to_bytes(2, "little") + content[at + 2 :]
+    for at in (6, content.index(b"PK\1\2") + 8):
+        content = content[:at] + flags.to_bytes(2, "little") + content[at + 2 :]
+    return content
 
 
 def test_names_from_every_system_are_read_and_decide_no_place(tmp_path, opened):
