@@ -21,9 +21,12 @@ from pydantic import BaseModel, RootModel
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of, instance_of
 from companion.reading.recording import watch
+from companion.render.messages import Hint, phrase, tr
 from companion.schema import explain_schema
 from companion.schema.nodes import target
 from companion.views.describe import describe_item
+
+_REFUSED = object()
 
 
 class Line(BaseModel):
@@ -43,49 +46,69 @@ async def envelope(answer: dict[str, Any]) -> None:
         return "wrapped" if "response" in schema["properties"] else "bare"
 
     cases = {
-        "Line | None": (Line | None, "Is a union a subclass of BaseModel or of dict?"),
-        "bool": (bool, "What must the top of a strict schema be?"),
-        "set[int]": (set[int], "There are two gates, and this question is about the first."),
+        "Line | None": (
+            Line | None,
+            Hint("union", "Is a union a subclass of BaseModel or of dict?"),
+        ),
+        "bool": (bool, Hint("top-level", "What must the top of a strict schema be?")),
+        "set[int]": (
+            set[int],
+            Hint(
+                "sdk-or-api", "The SDK and the API refuse different things. This is about the SDK."
+            ),
+        ),
         "list[dict[str, Line]]": (
             list[dict[str, Line]],
-            "The conversion goes inside lists. Can it close every object that it meets?",
+            Hint(
+                "nested-dict",
+                "The conversion goes inside lists. Can it close every object that it meets?",
+            ),
         ),
         "RootModel[Line]": (
             RootModel[Line],
-            "A RootModel is judged by its schema. Read source(AgentOutputSchema.__init__).",
+            Hint("root-model", "For a RootModel, read source(AgentOutputSchema.__init__)."),
         ),
     }
     kit.expect_predictions(answer, {k: (treatment(t), hint) for k, (t, hint) in cases.items()})
 
 
 async def _parsed(agent: Agent[Any], reply: str, context: object = None) -> Any:
-    """The final output, or None if the SDK refuses the reply."""
+    """The final output, or `_REFUSED` if the SDK refuses the reply."""
     try:
         result, _ = await kit.play(agent, "Hello", reply, context=context)
     except ModelBehaviorError:
-        return None
+        return _REFUSED
     return result.final_output
 
 
 @exercise("output-which-replies", "predict", PREDICTIONS)
 async def which_replies(answer: dict[str, Any]) -> None:
     hints = {
-        '{"sku": "MUG", "count": "2"}': "Read what validate_json passes to Pydantic as `strict`.",
-        '{"sku": "MUG", "quantity": 2}': "The reply is checked against the class, not the schema.",
-        '{"sku": "MUG", "count": null}': "A default is for a key that is missing. Is this one?",
-        '{"sku": "MUG", "count": -2}': "What does the annotation rule out?",
-        '{"response": {"sku": "MUG", "count": 2}}': "Does a BaseModel get an envelope?",
+        '{"sku": "MUG", "count": "2"}': Hint(
+            "no-conversion", "Read what validate_json passes to Pydantic as `strict`."
+        ),
+        '{"sku": "MUG", "quantity": 2}': Hint(
+            "class-not-schema", "The reply is checked against the class, not the schema."
+        ),
+        '{"sku": "MUG", "count": null}': Hint(
+            "null-or-missing", "A default is for a key that is missing. Is this one?"
+        ),
+        '{"sku": "MUG", "count": -2}': Hint("no-bounds", "What does the annotation rule out?"),
+        '{"response": {"sku": "MUG", "count": 2}}': Hint(
+            "needless-envelope", "Does a BaseModel get an envelope?"
+        ),
     }
     clerk: Agent[None] = Agent(name="Clerk", output_type=Line)
     lines = {reply: await _parsed(clerk, reply) for reply in hints}
     kit.expect_predictions(
-        answer, {r: (line.count if line else "error", hints[r]) for r, line in lines.items()}
+        answer,
+        {r: ("error" if line is _REFUSED else line.count, hints[r]) for r, line in lines.items()},
     )
 
 
 @exercise("output-find-fallback", "find", NAME)
 async def find_fallback(answer: object) -> None:
-    kit.trying("watched a run in which a handler supplies the final output")
+    kit.trying(tr("watched a run in which a handler supplies the final output"))
     clerk: Agent[None] = Agent(name="Clerk", output_type=Line)
     with watch() as ordinary:
         await kit.play(clerk, "A mug, please.", '{"sku": "MUG"}')
@@ -97,8 +120,11 @@ async def find_fallback(answer: object) -> None:
         answer,
         run,
         set(run.callers(validate)) - set(ordinary.callers(validate)),
-        expected="the function that passes the handler's value to the schema",
-        hint="Ask for the callers of AgentOutputSchema.validate_json, with a handler and without.",
+        expected=tr("the function that passes the handler's value to the schema"),
+        hint=Hint(
+            "compare-callers",
+            "Compare the callers of validate_json in runs with a handler and without.",
+        ),
     )
 
 
@@ -106,32 +132,46 @@ def _expect_strict(output_type: Any) -> None:
     report = explain_schema(output_type)
     kit.expect(
         report.strict,
-        expected="a strict schema",
-        got="a schema that is not strict" if report.schemas.sent else "plain text",
-        hint="Give the agent your type as its output_type, and leave strictness on.",
+        expected=tr("a strict schema"),
+        got=tr("a schema that is not strict") if report.schemas.sent else tr("plain text"),
+        hint=Hint(
+            "not-strict", "Give the agent your type as its output_type, and leave strictness on."
+        ),
     )
     for problem in report.problems:
         kit.expect(
             problem.level == "warning",
-            expected="a type that both the SDK and the API accept",
-            got=f"{problem.field or 'the whole type'}: {problem.reason}",
-            hint="Pass your type to explain_schema, which suggests a fix for each field.",
+            expected=tr("a type that both the SDK and the API accept"),
+            got=f"{problem.field}: {problem.reason}" if problem.field else problem.reason,
+            hint=Hint(
+                "refused-type",
+                "Pass your type to explain_schema, which suggests a fix for each field.",
+            ),
         )
 
 
 async def _expect_verdict(
-    agent: Agent[Any], reply: dict[str, Any], parses: bool, hint: str, context: object = None
+    agent: Agent[Any], reply: dict[str, Any], parses: bool, hint: Hint, context: object = None
 ) -> Any:
-    kit.trying(f"the reply {json.dumps(reply)}")
+    kit.trying(tr("the reply {reply}", reply=json.dumps(reply)))
     output = await _parsed(agent, json.dumps(reply), context)
-    words = {True: "it parses", False: "it is refused"}
     kit.expect(
-        (output is not None) == parses, expected=words[parses], got=words[not parses], hint=hint
+        output is not None,
+        expected=tr("it is parsed to an instance of your class"),
+        got=tr("it is parsed to None"),
+        hint=Hint(
+            "validator-returns-none",
+            "What a validator returns becomes the result. Is a `return self` missing?",
+        ),
+    )
+    words = {True: tr("it parses"), False: tr("it is refused")}
+    kit.expect(
+        (output is not _REFUSED) == parses, expected=words[parses], got=words[not parses], hint=hint
     )
     return output
 
 
-@exercise("output-remodel", "repair", instance_of(type, "the class Return"))
+@exercise("output-remodel", "repair", instance_of(type, phrase("the class Return")))
 async def remodel(answer: type) -> None:
     kit.trying("explain_schema(Return)")
     _expect_strict(answer)
@@ -147,23 +187,34 @@ async def remodel(answer: type) -> None:
     ]
     lax = clerk.clone(output_type=AgentOutputSchema(answer, strict_json_schema=False))
     for change in sound:
-        hint = "This reply keeps every promise. Use the task's names, and forbid no more than that."
-        if await _parsed(lax, json.dumps(good | change)) is not None:
-            hint = (
+        hint = Hint(
+            "too-narrow",
+            "This reply keeps every promise. Use the task's names, and forbid no more than that.",
+        )
+        if await _parsed(lax, json.dumps(good | change)) is not _REFUSED:
+            hint = Hint(
+                "before-validator",
                 "It parses only with strictness off. Once a validator has seen the raw reply, "
-                'strict Pydantic no longer reads a string as a date. Validate with mode="after".'
+                'strict Pydantic no longer reads a string as a date. Validate with mode="after".',
             )
         await _expect_verdict(clerk, good | change, True, hint)
-    amounts, dates = "Keep the old type of the amounts.", "`pickup` has two dates, or is null."
-    broken: list[tuple[dict[str, Any], str]] = [
+    amounts = Hint("amounts", "Keep the old type of the amounts.")
+    dates = Hint("dates", "`pickup` has two dates, or is null.")
+    broken: list[tuple[dict[str, Any], Hint]] = [
         ({"refunds": [mug | {"cents": 0}]}, amounts),
         ({"refunds": [mug | {"cents": 12.5}]}, amounts),
         ({"refunds": [mug | {"cents": None}]}, amounts),
-        ({"refunds": [{"cents": 1200}]}, "Each refund names its product."),
-        ({"reasons": ["bored"]}, "Keep the old type of the reasons."),
+        ({"refunds": [{"cents": 1200}]}, Hint("no-sku", "Each refund names its product.")),
+        ({"reasons": ["bored"]}, Hint("reasons", "Keep the old type of the reasons.")),
         *(({"pickup": days | {key: day}}, dates) for key in days for day in ("soon", None)),
-        ({"refunds": [mug, kettle, mug | {"cents": 5}]}, "A dict could not hold one key twice."),
-        ({"reasons": ["late", "damaged", "late"]}, "A set could not hold one value twice."),
+        (
+            {"refunds": [mug, kettle, mug | {"cents": 5}]},
+            Hint("repeated-product", "A dict could not hold one key twice."),
+        ),
+        (
+            {"reasons": ["late", "damaged", "late"]},
+            Hint("repeated-reason", "A set could not hold one value twice."),
+        ),
     ]
     for change, hint in broken:
         await _expect_verdict(clerk, good | change, False, hint)
@@ -190,36 +241,50 @@ def _analysis(risk: str, actions: int) -> dict[str, Any]:
 
 @exercise("output-task-analysis", "build", function_of())
 async def task_analysis(make_analyst: Any) -> None:
-    kit.trying("make_analyst(), then looked at its output type")
+    kit.trying(tr("make_analyst(), then looked at its output type"))
     analyst = make_analyst()
-    kit.expect_instance(analyst, Agent, what="what make_analyst returns")
+    kit.expect_instance(analyst, Agent, returned_by="make_analyst")
     _expect_strict(analyst.output_type)
     _expect_limits_in(explain_schema(analyst.output_type).schemas.sent or {})
     review = Review("engineer", "strict")
     for risk, actions in [("low", 1), ("medium", 1), ("high", 2), ("high", 5)]:
         reply = _analysis(risk, actions)
-        output = await _expect_verdict(analyst, reply, True, "This reply keeps every rule.", review)
+        output = await _expect_verdict(
+            analyst, reply, True, Hint("too-narrow", "This reply keeps every rule."), review
+        )
         values = {name: getattr(output, name, None) for name in reply}
         kit.expect_equal(
             {name: each.value if isinstance(each, Enum) else each for name, each in values.items()},
             reply,
-            what="the output's attributes are",
-            hint="The output must have the reply's values as attributes. A dict has only keys.",
+            says=phrase("the output's attributes are {value}"),
+            hint=Hint(
+                "no-attributes",
+                "The output must have the reply's values as attributes. A dict has only keys.",
+            ),
         )
-    hint = "A rule that relates two fields needs a validator."
+    hint = Hint("no-validator", "A rule that relates two fields needs a validator.")
     await _expect_verdict(analyst, _analysis("high", 1), False, hint, review)
     for name in _analysis("low", 1):
         partial = {key: value for key, value in _analysis("low", 1).items() if key != name}
-        await _expect_verdict(analyst, partial, False, "A default makes a field optional.", review)
+        await _expect_verdict(
+            analyst,
+            partial,
+            False,
+            Hint("has-default", "A default makes a field optional."),
+            review,
+        )
     for chosen in product(("engineer", "manager"), ("lenient", "strict")):
-        kit.trying(f"ran the analyst with Review{chosen}")
+        kit.trying(tr("ran the analyst with {context}", context=Review(*chosen)))
         text = json.dumps(_analysis("low", 1))
         _, (call,) = await kit.play(analyst, "Move refunds.", text, context=Review(*chosen))
         kit.expect_equal(
             [key for key, line in _LINES.items() if line in str(call.system_instructions)],
             list(chosen),
-            what="the instructions have the lines for",
-            hint="Instructions that depend on the context are a function. Read both its fields.",
+            says=phrase("the instructions have the lines for {value}"),
+            hint=Hint(
+                "fixed-instructions",
+                "Instructions that depend on the context are a function. Read both its fields.",
+            ),
         )
 
 
@@ -228,22 +293,32 @@ def _expect_limits_in(schema: dict[str, Any]) -> None:
     kit.expect_equal(
         sorted(fields),
         ["next_actions", "risk_level", "summary"],
-        what="the keys that the model is asked for are",
-        hint="Use the task's three names, in a kind of class that gets no envelope.",
+        says=phrase("the keys that the model is asked for are {value}"),
+        hint=Hint(
+            "other-keys", "Use the task's three names, in a kind of class that gets no envelope."
+        ),
     )
     actions = fields["next_actions"]
     limits = {
-        "the type of summary is": (fields["summary"].get("type"), "string"),
-        "the risk levels are": (
+        "summary.type": (fields["summary"].get("type"), "string"),
+        "risk_level.enum": (
             sorted(fields["risk_level"].get("enum", [])),
             ["high", "low", "medium"],
         ),
-        "the type of an action is": (actions.get("items", {}).get("type"), "string"),
-        "minItems and maxItems are": ([actions.get("minItems"), actions.get("maxItems")], [1, 5]),
+        "next_actions.items.type": (actions.get("items", {}).get("type"), "string"),
+        "next_actions.minItems": (actions.get("minItems"), 1),
+        "next_actions.maxItems": (actions.get("maxItems"), 5),
     }
-    for what, (got, expected) in limits.items():
-        hint = "The model sees annotations and Field's limits. It never sees a validator."
-        kit.expect_equal(got, expected, what=f"in the schema, {what}", hint=hint)
+    for keyword, (got, expected) in limits.items():
+        kit.expect_equal(
+            got,
+            expected,
+            says=phrase("in the schema, {keyword} is {value}", keyword=keyword),
+            hint=Hint(
+                "limit-not-in-schema",
+                "The model sees annotations and Field's limits. It never sees a validator.",
+            ),
+        )
 
 
 _GOOD, _BAD = '{"sku": "MUG", "count": 1}', "All done!"
@@ -272,9 +347,12 @@ async def _run_typed(run_typed: Any, *steps: Any) -> tuple[object, list[ModelCal
         if "redacted" not in str(error):
             raise
         kit.fail(
-            expected="a final output, or ModelBehaviorError",
+            expected=tr("a final output, or ModelBehaviorError"),
             got=f"UserError: {error}",
-            hint="The SDK hides whatever a handler raises. Do the risky part outside the handler.",
+            hint=Hint(
+                "raised-in-handler",
+                "The SDK hides whatever a handler raises. Do the risky part outside the handler.",
+            ),
         )
     return output, list(model.calls[1:])
 
@@ -282,36 +360,57 @@ async def _run_typed(run_typed: Any, *steps: Any) -> tuple[object, list[ModelCal
 @exercise("output-second-chance", "build", function_of("agent", "message", "context", "config"))
 async def second_chance(run_typed: Any) -> None:
     line, raised = Line(sku="MUG"), "ModelBehaviorError"
-    cases: dict[str, tuple[list[Any], object, str]] = {
-        "replies well": ([_GOOD], line, "Return the final output, and retry only a failure."),
-        "refunds, replies badly, then well": (
+    mended = tr("after a handoff, After Sales refunds, replies badly, and then replies well")
+    cases: dict[str, tuple[list[Any], object, Hint]] = {
+        tr("after a handoff, After Sales replies well"): (
+            [_GOOD],
+            line,
+            Hint("not-final-output", "Return the final output, and retry only a failure."),
+        ),
+        mended: (
             [kit.calls("refund"), _BAD, _GOOD],
             line,
-            "Ask the agent that gave the bad reply, and return the final output that it gives.",
+            Hint(
+                "no-retry",
+                "Ask the agent that gave the bad reply, and return the final output that it gives.",
+            ),
         ),
-        "replies badly twice": ([_BAD, _BAD], raised, "There is one retry. Let its error out."),
-        "calls a tool that does not exist": (
+        tr("after a handoff, After Sales replies badly twice"): (
+            [_BAD, _BAD],
+            raised,
+            Hint("retries-again", "There is one retry. Let its error out."),
+        ),
+        tr("after a handoff, After Sales calls a tool that does not exist"): (
             [kit.calls("teleport")],
             raised,
-            "Not every ModelBehaviorError is a bad final output. What is called only for that?",
+            Hint(
+                "retries-everything",
+                "Not every ModelBehaviorError is a bad final output. What is called only for that?",
+            ),
         ),
     }
     requests = {}
     for case, (steps, expected, hint) in cases.items():
-        kit.trying(f"triage hands over to After Sales, whose model {case}")
+        kit.trying(case)
         output, requests[case] = await _run_typed(run_typed, *steps, _GOOD)
-        kit.expect_equal(output, expected, what="the outcome is", hint=hint)
+        kit.expect_equal(output, expected, says=phrase("the outcome is {value}"), hint=hint)
         kit.expect_equal(
-            len(requests[case]), len(steps), what="calls after the handoff:", hint=hint
+            len(requests[case]),
+            len(steps),
+            says=phrase("the number of model calls after the handoff is {value}"),
+            hint=hint,
         )
         kit.expect_equal(
             {call.system_instructions for call in requests[case]},
             {"Report on ada."},
-            what="the instructions after the handoff are",
-            hint="Every run needs the context, and the retry goes to the agent that was speaking.",
+            says=phrase("the instructions after the handoff are {value}"),
+            hint=Hint(
+                "context-or-agent",
+                "Every run needs the context, and the retry goes to the agent that was speaking.",
+            ),
         )
-    kit.trying("After Sales refunds and replies badly; then looked at the second attempt")
-    _, failed, retry = requests["refunds, replies badly, then well"]
+    kit.trying(tr("After Sales refunds and replies badly; then looked at the second attempt"))
+    _, failed, retry = requests[mended]
     kit.expect_equal(
         [describe_item(item) for item in retry.input],
         [
@@ -319,12 +418,15 @@ async def second_chance(run_typed: Any) -> None:
             f"assistant: {_BAD}",
             "user: That did not fit the schema. Reply with the JSON alone.",
         ],
-        what="the model is sent",
-        hint='Send all that has happened, then TRY_AGAIN. Read source("RunErrorData").',
+        says=phrase("the model is sent {value}"),
+        hint=Hint(
+            "lost-history",
+            'Send all that has happened, then TRY_AGAIN. Read source("RunErrorData").',
+        ),
     )
     kit.expect_equal(
         describe_item(failed.input[0]),
         "user: Refund me.",
-        what="the history starts with",
-        hint="The first run's input is the message.",
+        says=phrase("the history starts with {value}"),
+        hint=Hint("lost-message", "The first run's input is the message."),
     )

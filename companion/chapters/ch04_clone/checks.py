@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from agents import (
@@ -21,6 +21,7 @@ from agents.testing import ModelCall
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.reading.recording import watch
+from companion.render.messages import Hint, phrase, tr
 from companion.render.values import describe
 from companion.views.requests import show_requests
 
@@ -67,19 +68,26 @@ def _fields(agent: Agent[Any]) -> dict[str, str]:
 
 
 def _expect_fields(
-    agent: Agent[Any], wanted: dict[str, str], whose: str, hint: str, but: Collection[str] = ()
+    agent: Agent[Any],
+    wanted: dict[str, str],
+    says: Callable[..., str],
+    hint: Hint,
+    but: Collection[str] = (),
 ) -> None:
     for name, value in _fields(agent).items():
         kit.expect(
             name in but or value == wanted[name],
-            expected=f"{whose} {name}: {wanted[name]}",
-            got=f"{whose} {name}: {value}",
+            expected=says(field=name, value=wanted[name]),
+            got=says(field=name, value=value),
             hint=hint,
         )
 
 
-_KEEP_THE_REST = (
-    "Start from a clone of the agent that you are given, and change only what is asked."
+_ORIGINAL = phrase("the original has {field}: {value}")
+_RESULT = phrase("the result has {field}: {value}")
+_KEEP_THE_REST = Hint(
+    "other-fields",
+    "Start from a clone of the agent that you are given, and change only what is asked.",
 )
 
 
@@ -88,32 +96,49 @@ async def own_tools(make_manager: Any) -> None:
     for names in (["look_up_order"], [], ["my_orders", "look_up_order"], ["refund", "my_orders"]):
         clerk = _clerk(tools=[_tool(name) for name in names])
         before = _fields(clerk)
-        kit.trying(f"make_manager(clerk) for a clerk with the tools {names}, then ran the clerk")
+        kit.trying(
+            tr("make_manager(clerk) for a clerk with {tools}, then ran the clerk", tools=names)
+        )
         manager = make_manager(clerk)
-        kit.expect_instance(manager, Agent, what="what make_manager returns")
+        kit.expect_instance(manager, Agent, returned_by="make_manager")
         kit.expect_equal(
             kit.offered(await _request(clerk)),
             names,
-            what="the model is offered",
-            hint="The clerk and the manager hold the same list. Read source(Agent.clone).",
+            says=phrase("the model is offered {value}"),
+            hint=Hint(
+                "shared-list",
+                "The clerk and the manager hold the same list. Read source(Agent.clone).",
+            ),
         )
-        _expect_fields(clerk, before, "the clerk's", "Make a new agent, and leave the clerk alone.")
-        kit.trying(f"make_manager(clerk) for a clerk with the tools {names}, then ran the manager")
+        _expect_fields(
+            clerk,
+            before,
+            _ORIGINAL,
+            Hint("changed-original", "Make a new agent, and leave the clerk alone."),
+        )
+        kit.trying(
+            tr("make_manager(clerk) for a clerk with {tools}, then ran the manager", tools=names)
+        )
         kit.expect_equal(
             sorted(getattr(tool, "name", describe(tool)) for tool in manager.tools),
             sorted({*names, "refund"}),
-            what="the manager's tools are",
-            hint="Start from this clerk's own tools, and add refund unless one has that name.",
+            says=phrase("the manager's tools are {value}"),
+            hint=Hint(
+                "other-tools",
+                "Start from this clerk's own tools, and add refund unless one has that name.",
+            ),
         )
         told = {t.name: getattr(t, "description", "") for t in (await _request(manager)).tools}
         kit.expect(
             all(told.get(name) == "The clerk's." for name in names),
-            expected="the model is offered the clerk's own version of each tool",
-            got="one has been replaced or switched off",
-            hint="A clerk that has a refund tool already passes that one on.",
+            expected=tr("the model is offered the clerk's own version of each tool"),
+            got=tr("one has been replaced or switched off"),
+            hint=Hint(
+                "replaced-tool", "A clerk that has a refund tool already passes that one on."
+            ),
         )
         wanted = before | {"name": "'Manager'"}
-        _expect_fields(manager, wanted, "the manager's", _KEEP_THE_REST, but=["tools"])
+        _expect_fields(manager, wanted, _RESULT, _KEEP_THE_REST, but=["tools"])
 
 
 @exercise("clone-who-changes", "predict", PREDICTIONS)
@@ -128,12 +153,22 @@ async def who_changes(answer: dict[str, Any]) -> None:
         return str(show_requests([await _request(clerk)])) != before
 
     hints = {
-        "manager.tools.clear()": "What did list(...) make?",
-        "manager.tools[0].description = 'Find it.'": "There are two lists. How many tools?",
-        "manager.instructions += ' Be brief.'": "Can a string be changed in place?",
-        "manager.handoffs += [technical]": "What does += do to a list, and whose list is it?",
-        "manager.model_settings.max_tokens = 100": "Pass the two agents to show_sharing.",
-        "manager.model_settings = ModelSettings(max_tokens=100)": "Which object is written to?",
+        "manager.tools.clear()": Hint("new-list", "What did list(...) make?"),
+        "manager.tools[0].description = 'Find it.'": Hint(
+            "shared-tool", "There are two lists. How many tools?"
+        ),
+        "manager.instructions += ' Be brief.'": Hint(
+            "string-in-place", "Can a string be changed in place?"
+        ),
+        "manager.handoffs += [technical]": Hint(
+            "list-in-place", "What does += do to a list, and whose list is it?"
+        ),
+        "manager.model_settings.max_tokens = 100": Hint(
+            "shared-settings", "Did the manager get settings of its own?"
+        ),
+        "manager.model_settings = ModelSettings(max_tokens=100)": Hint(
+            "assigned-field", "Does assigning to a field change the object that it held?"
+        ),
     }
     kit.expect_predictions(answer, {line: (await changes(line), h) for line, h in hints.items()})
 
@@ -147,14 +182,26 @@ async def follows_model(answer: dict[str, Any]) -> None:
         "cool": _clerk(model="gpt-4.1", model_settings={"temperature": 0}),
     }
     hints = {
-        "old.clone(model='gpt-5.4-mini')": "Settings can be implicit and empty. Were any passed?",
-        "cool.clone(model='gpt-5.4-mini')": "Are implicit settings ever mixed with your own?",
-        "clerk.clone(model_settings={})": "Does clone ask what the settings hold, or if they came?",
+        "old.clone(model='gpt-5.4-mini')": Hint(
+            "implicit-and-empty", "Settings can be implicit and empty. Were any passed?"
+        ),
+        "cool.clone(model='gpt-5.4-mini')": Hint(
+            "never-mixed", "Are implicit settings ever mixed with your own?"
+        ),
+        "clerk.clone(model_settings={})": Hint(
+            "empty-settings", "Does clone ask what the settings hold, or if they came?"
+        ),
         "clerk.clone(name='Manager').clone(model='gpt-4.1')": (
-            "Read the end of source(Agent.clone). Are the first clone's settings still implicit?"
+            Hint(
+                "clone-of-clone",
+                "Read the end of source(Agent.clone). Are a clone's settings still implicit?",
+            )
         ),
         "clerk.clone(model='gpt-4.1', model_settings=clerk.model_settings)": (
-            "What is the first question in the lesson's diagram?"
+            Hint(
+                "passed-settings",
+                "What is the first question in the diagram in 'Changing the model'?",
+            )
         ),
     }
     sent = {code: (await _request(eval(code, agents))).model_settings for code in hints}
@@ -163,7 +210,7 @@ async def follows_model(answer: dict[str, Any]) -> None:
 
 @exercise("clone-find-assignment", "find", NAME)
 async def find_assignment(answer: object) -> None:
-    kit.trying("watched the assignment, and nothing else")
+    kit.trying(tr("watched the assignment, and nothing else"))
     clerk = _clerk()
     with watch() as run:
         clerk.model_settings.temperature = None
@@ -171,8 +218,10 @@ async def find_assignment(answer: object) -> None:
         answer,
         run,
         run.functions(),
-        expected="the function that runs when a setting is assigned",
-        hint="The record is made before any clone. Watch the assignment, and ask run.functions().",
+        expected=tr("the function that runs when a setting is assigned"),
+        hint=Hint(
+            "watch-assignment", "The record is made before any clone. Watch only the assignment."
+        ),
     )
 
 
@@ -183,41 +232,55 @@ async def brief_variant(make_brief: Any) -> None:
         ModelSettings(top_p=0.5, max_tokens=800),
         ModelSettings(store=False, metadata={"variant": "control", "region": "eu"}),
     ):
-        kit.trying(f"make_brief on an agent with {describe(settings)}")
+        kit.trying(tr("make_brief on an agent with {settings}", settings=describe(settings)))
         clerk = _clerk(model_settings=copy.deepcopy(settings))
         before = _fields(clerk)
         brief = make_brief(clerk)
-        kit.expect_instance(brief, Agent, what="what make_brief returns")
-        hint = "You wrote to something that the original holds. Make a new one first."
-        _expect_fields(clerk, before, "the original's", hint)
+        kit.expect_instance(brief, Agent, returned_by="make_brief")
+        hint = Hint(
+            "changed-original",
+            "You wrote to something that the original holds. Make a new one first.",
+        )
+        _expect_fields(clerk, before, _ORIGINAL, hint)
         metadata = {**(settings.metadata or {}), "variant": "brief"}
         sent = (await _request(brief)).model_settings
         wanted = dataclasses.replace(settings, max_tokens=100, metadata=metadata)
-        hint = "Settings passed to clone replace the old ones, and so does new metadata."
+        hint = Hint(
+            "replaced-settings",
+            "Settings passed to clone replace the old ones, and so does new metadata.",
+        )
         label = (sent.metadata or {}).get("variant")
         if sent.max_tokens == 800 or label == "control":
-            hint = "The agent's old value won over the variant's. In a merge, the later one wins."
+            hint = Hint(
+                "merge-order",
+                "The agent's old value won over the variant's. In a merge, the later one wins.",
+            )
         kit.expect(
             sent == wanted,
-            expected=f"the variant's model is sent {describe(wanted)}",
-            got=describe(sent),
+            expected=tr("the variant's model is sent {settings}", settings=describe(wanted)),
+            got=tr("the variant's model is sent {settings}", settings=describe(sent)),
             hint=hint,
         )
-        _expect_fields(brief, before, "the variant's", _KEEP_THE_REST, but=["model_settings"])
+        _expect_fields(brief, before, _RESULT, _KEEP_THE_REST, but=["model_settings"])
 
 
 def _detach(detached: Any, agent: Agent[Any]) -> Agent[Any]:
     before = _fields(agent)
     clone: Agent[Any] = detached(agent)
-    kit.expect_instance(clone, Agent, what="what detached returns")
-    _expect_fields(agent, before, "the original's", "Assign to the clone, never to the original.")
-    _expect_fields(clone, before, "the result's", _KEEP_THE_REST)
+    kit.expect_instance(clone, Agent, returned_by="detached")
+    _expect_fields(
+        agent,
+        before,
+        _ORIGINAL,
+        Hint("changed-original", "Assign to the clone, never to the original."),
+    )
+    _expect_fields(clone, before, _RESULT, _KEEP_THE_REST)
     return clone
 
 
 @exercise("clone-detached", "build", function_of("agent"))
 async def detached_clone(detached: Any) -> None:
-    kit.trying("detached(clerk), for a clerk with something in every list")
+    kit.trying(tr("detached(clerk), for a clerk with something in every list"))
     clerk = _clerk(
         model=kit.script(),
         handoffs=[Agent(name="Technical")],
@@ -230,41 +293,56 @@ async def detached_clone(detached: Any) -> None:
         clone.model is clerk.model
         and clone.handoffs[0] is clerk.handoffs[0]
         and clone.mcp_servers[0] is clerk.mcp_servers[0],
-        expected="the model, the server and the handoff's agent are the original's own",
-        got="at least one is a copy",
-        hint="The copying goes too deep. Copy those lists, but not what they hold.",
+        expected=tr("the model, the server and the handoff's agent are the original's own"),
+        got=tr("at least one is a copy"),
+        hint=Hint(
+            "too-deep", "The copying goes too deep. Copy those lists, but not what they hold."
+        ),
     )
-    tool_hint = "A new list still holds the old tools."
-    settings_hint = "The settings are shared, or something inside them is."
+    tool_hint = Hint("shared-tool", "A new list still holds the old tools.")
+    settings_hint = Hint("shared-settings", "The settings are shared, or something inside them is.")
     meddling = {
         "tools[0].name = 'renamed'": tool_hint,
         "model_settings.temperature = 1": settings_hint,
         "model_settings.metadata['desk'] = 'mine'": settings_hint,
         "model_settings.reasoning.effort = 'high'": settings_hint,
-        **{f"{name}.clear()": "Pass the two agents to show_sharing." for name in _CONTAINERS},
+        **{
+            f"{name}.clear()": Hint("shared-list", "Pass the two agents to show_sharing.")
+            for name in _CONTAINERS
+        },
     }
     for line, hint in meddling.items():
         kit.trying(f"detached(clerk).{line}")
         exec(f"clone.{line}", {"clone": clone})
-        _expect_fields(clerk, before, "the original's", hint)
+        _expect_fields(clerk, before, _ORIGINAL, hint)
 
-    kit.trying("detached(clerk).clone(model='gpt-4.1'), for a clerk with implicit settings")
+    kit.trying(tr("detached(clerk).clone(model='gpt-4.1'), for a clerk with implicit settings"))
     clerk = _clerk(tools=[], input_guardrails=[])
     clone, before = _detach(detached, clerk), _fields(clerk)
     kit.expect_equal(
         (await _request(clone.clone(model="gpt-4.1"))).model_settings.verbosity,
         None,
-        what="the verbosity that gpt-4.1 is sent is",
-        hint="Settings that you pass or assign are explicit. When does clone make implicit ones?",
+        says=phrase("the verbosity that gpt-4.1 is sent is {value}"),
+        hint=Hint(
+            "made-explicit",
+            "Settings that you pass or assign are explicit. When does clone make implicit ones?",
+        ),
     )
-    kit.trying("changed the settings and empty lists of a clone of a clerk with implicit settings")
+    kit.trying(
+        tr("changed the settings and empty lists of a clone of a clerk with implicit settings")
+    )
     clone.model_settings.temperature = 1
     clone.tools.append(_tool("refund"))
     clone.input_guardrails.append(InputGuardrail(_allow))
-    _expect_fields(clerk, before, "the original's", "Defaults and empty lists can be shared too.")
+    _expect_fields(
+        clerk,
+        before,
+        _ORIGINAL,
+        Hint("shared-defaults", "Defaults and empty lists can be shared too."),
+    )
 
 
-def _desks() -> Iterator[tuple[str, Agent[Any], str]]:
+def _desks() -> Iterator[tuple[str, Agent[Any], Hint]]:
     """Each is a description, the agent to start from, and a hint."""
 
     def agent(name: str, *handoffs: Agent[Any], **fields: Any) -> Agent[Any]:
@@ -272,16 +350,36 @@ def _desks() -> Iterator[tuple[str, Agent[Any], str]]:
 
     far = agent("Manager", model_settings={"temperature": 0})
     chain = agent("Triage", agent("Products"), agent("After Sales", far))
-    yield "a desk three agents deep", chain, "Clone the agents in `handoffs`, and those in theirs."
+    yield (
+        tr("a desk three agents deep"),
+        chain,
+        Hint("shallow-walk", "Clone the agents in `handoffs`, and those in theirs."),
+    )
     diamond = agent("Triage", agent("After Sales", far), far)
-    yield "a desk with two routes to the manager", diamond, "Clone each agent once, and reuse it."
+    yield (
+        tr("a desk with two routes to the manager"),
+        diamond,
+        Hint("cloned-twice", "Clone each agent once, and reuse it."),
+    )
     twins = agent("Triage", *(agent(n, agent("Clerk", instructions=n)) for n in ("Sales", "Care")))
-    yield "a desk with two agents called Clerk", twins, "Tell agents apart by identity, not name."
+    yield (
+        tr("a desk with two agents called Clerk"),
+        twins,
+        Hint("by-name", "Tell agents apart by identity, not name."),
+    )
     equals = agent("Triage", agent("Sales", far), agent("Care", far.clone()))
-    yield "a desk with two equal managers", equals, "`==` and `in` compare fields. Go by identity."
+    yield (
+        tr("a desk with two equal managers"),
+        equals,
+        Hint("by-equality", "`==` and `in` compare fields. Go by identity."),
+    )
     cycle = agent("Triage", agent("Clerk"))
     cycle.handoffs.append(agent("Technical", cycle))
-    yield "a desk that hands back to triage", cycle, "The way back must lead to the new triage."
+    yield (
+        tr("a desk that hands back to triage"),
+        cycle,
+        Hint("old-triage", "The way back must lead to the new triage."),
+    )
 
 
 def _reachable(start: Agent[Any]) -> tuple[list[Any], list[str]]:
@@ -290,12 +388,17 @@ def _reachable(start: Agent[Any]) -> tuple[list[Any], list[str]]:
     numbers = {id(start): 1}
     for agent in agents:
         for target in agent.handoffs:
-            kit.expect_instance(target, Agent, what="each entry in handoffs")
+            kit.expect(
+                isinstance(target, Agent),
+                expected=tr("each entry in `handoffs` is an Agent"),
+                got=describe(target),
+                hint=Hint("not-an-agent", "Put the clones themselves in `handoffs`."),
+            )
             if id(target) not in numbers:
                 agents.append(target)
                 numbers[id(target)] = len(agents)
     routes = [
-        f"{numbers[id(a)]}. {a.name} to {[numbers[id(t)] for t in a.handoffs]}" for a in agents
+        f"{numbers[id(a)]}. {a.name} -> {[numbers[id(t)] for t in a.handoffs]}" for a in agents
     ]
     return agents, routes
 
@@ -306,24 +409,44 @@ async def whole_desk(clone_desk: Any) -> None:
         old, routes = _reachable(triage)
         before = [_fields(agent) for agent in old]
         for model in ("gpt-4.1", "gpt-5.4"):
-            kit.trying(f"clone_desk(triage, {model!r}) on {description}")
+            kit.trying(f"clone_desk(triage, {model!r}): {description}")
             wanted = [_fields(agent.clone(model=model)) for agent in old]
             result = clone_desk(triage, model)
-            kit.expect_instance(result, Agent, what="what clone_desk returns")
-            untouched = "A clone holds the original's list until you give it another."
+            kit.expect_instance(result, Agent, returned_by="clone_desk")
+            untouched = Hint(
+                "changed-original", "A clone holds the original's list until you give it another."
+            )
             now = _reachable(triage)[0]
             kit.expect(
                 list(map(id, now)) == list(map(id, old)),
-                expected="the old desk has the agents that it had",
-                got="its handoffs lead to others",
+                expected=tr("the old desk has the agents that it had"),
+                got=tr("its handoffs lead to others"),
                 hint=untouched,
             )
             for agent, fields in zip(old, before, strict=True):
-                _expect_fields(agent, fields, f"the old {agent.name}'s", untouched)
+                _expect_fields(
+                    agent,
+                    fields,
+                    phrase("the old {agent} has {field}: {value}", agent=agent.name),
+                    untouched,
+                )
             new, new_routes = _reachable(result)
             stale = [agent.name for agent in new if id(agent) in map(id, old)]
-            kit.expect_equal(stale, [], what="old agents that the new desk reaches:", hint=hint)
-            kit.expect_equal(new_routes, routes, what="the routes are", hint=hint)
+            kit.expect_equal(
+                stale,
+                [],
+                says=phrase("the old agents that the new desk reaches are {value}"),
+                hint=hint,
+            )
+            kit.expect_equal(new_routes, routes, says=phrase("the routes are {value}"), hint=hint)
             for agent, fields in zip(new, wanted, strict=True):
-                hint_here = "Pass the model to each clone, so that implicit settings follow it."
-                _expect_fields(agent, fields, f"the new {agent.name}'s", hint_here)
+                hint_here = Hint(
+                    "model-not-passed",
+                    "Pass the model to each clone, so that implicit settings follow it.",
+                )
+                _expect_fields(
+                    agent,
+                    fields,
+                    phrase("the new {agent} has {field}: {value}", agent=agent.name),
+                    hint_here,
+                )

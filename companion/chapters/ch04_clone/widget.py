@@ -8,29 +8,30 @@ from agents import Agent, ModelSettings, RunConfig, Runner, function_tool
 
 from companion.checking.kit import Provider, offered
 from companion.render import Code, Note, Table
+from companion.render.messages import all_of, phrase, tr
 from companion.render.values import given_settings
 from companion.views.sharing import show_sharing
 from companion.widgets.explorer import Explorer, Shown
 
-_NOT_PASSED = "(not passed)"
+_NOT_PASSED = ""
 # Each choice is a piece of the program that the widget both shows and runs.
 _CHOICES = {
-    "clerk_settings": ("Clerk's settings", ["ModelSettings(temperature=0.2)", _NOT_PASSED]),
+    "clerk_settings": (phrase("Clerk's settings"), ["ModelSettings(temperature=0.2)", _NOT_PASSED]),
     "tools": (
-        "Clone's tools",
+        phrase("Clone's tools"),
         [_NOT_PASSED, "clerk.tools", "[*clerk.tools]", "[copy.copy(t) for t in clerk.tools]"],
     ),
     "model_settings": (
-        "Clone's settings",
+        phrase("Clone's settings"),
         [
             _NOT_PASSED,
             "ModelSettings(max_tokens=300)",
             "clerk.model_settings.resolve({'max_tokens': 300})",
         ],
     ),
-    "model": ("Clone's model", [_NOT_PASSED, "'gpt-4.1'"]),
+    "model": (phrase("Clone's model"), [_NOT_PASSED, "'gpt-4.1'"]),
     "change": (
-        "Then",
+        phrase("Then"),
         [
             "manager.tools.append(refund)",
             "manager.tools += [refund]",
@@ -46,10 +47,14 @@ _CHOICES = {
 
 def explore_clone() -> Explorer:
     controls = {
-        name: ipywidgets.Dropdown(options=options, description=label, layout={"width": "420px"})
+        name: ipywidgets.Dropdown(
+            options=[(code or tr("(not passed)"), code) for code in options],
+            description=label(),
+            layout={"width": "420px"},
+        )
         for name, (label, options) in _CHOICES.items()
     }
-    return Explorer("Clone playground", controls, _view)
+    return Explorer(tr("Clone playground"), controls, _view)
 
 
 async def _view(clerk_settings: str, change: str, **overrides: str) -> Shown:
@@ -66,14 +71,21 @@ async def _view(clerk_settings: str, change: str, **overrides: str) -> Shown:
     exec(change, names)
     after = [await _request(agent) for agent in agents]
     rows = [
-        (agent.name, then, "the same" if now == then else now)
+        (agent.name, then, tr("the same") if now == then else now)
         for agent, then, now in zip(agents, before, after, strict=True)
     ]
     changed = [number for number in range(len(agents)) if before[number] != after[number]]
     return [
         Code(f"{program}\n{change}"),
-        Note(f"The last line changed: {', '.join(agents[n].name for n in changed)}", strong=True),
-        Table(("agent", "its request before", "and after"), rows, frozenset(changed)),
+        Note(
+            tr("The last line changed: {agents}", agents=all_of(agents[n].name for n in changed)),
+            strong=True,
+        ),
+        Table(
+            (tr("agent"), tr("its request before"), tr("its request after")),
+            rows,
+            frozenset(changed),
+        ),
         show_sharing(names["clerk"], names["manager"]),
     ]
 
@@ -94,5 +106,8 @@ async def _request(agent: Agent[Any]) -> str:
     provider = Provider("Hello.")
     await Runner.run(agent, "Hi", run_config=RunConfig(model_provider=provider))
     call = provider.model.calls[0]
-    settings = given_settings(call.model_settings)
-    return f"tools: {', '.join(offered(call)) or 'none'}\nsettings: {', '.join(settings) or 'none'}"
+    return tr(
+        "tools: {tools}\nsettings: {settings}",
+        tools=", ".join(offered(call)) or tr("none"),
+        settings=", ".join(given_settings(call.model_settings)) or tr("none"),
+    )
