@@ -60,14 +60,14 @@ def test_the_clone_playground_redraws_who_changed_and_what_is_shared(lab):
     widget = opened(lab, "explore_clone")
     verdict = widget.get_by_text("The last line changed:")
     picture = widget.locator(".jp-RenderedMermaid img")
-    expect(verdict).to_have_text("The last line changed: Manager, Clerk, Trainee")
+    expect(verdict).to_have_text("The last line changed: Manager, Clerk and Trainee")
     expect(picture).to_be_visible()
     one_list = picture.get_attribute("src")
     widget.get_by_label("Clone's tools").select_option(label="[*clerk.tools]")
     expect(verdict).to_have_text("The last line changed: Manager")
     expect(picture).not_to_have_attribute("src", one_list)
     widget.get_by_label("Then").select_option(label="clerk.tools.clear()")
-    expect(verdict).to_have_text("The last line changed: Clerk, Trainee")
+    expect(verdict).to_have_text("The last line changed: Clerk and Trainee")
 
 
 def test_each_switch_changes_the_run(lab):

@@ -1,9 +1,9 @@
-"""show_sharing, the clone playground and the schema explorer, without a browser."""
+"""show_sharing and the schema explorer, without a browser."""
 
 import pytest
 from agents import Agent, AgentHooks, ModelSettings, function_tool
 
-from companion import explore_clone, explore_schema, show_sharing
+from companion import explore_schema, show_sharing
 from companion.render.errors import CompanionError
 
 
@@ -58,26 +58,6 @@ def choose(explorer, **values):
     for name, value in values.items():
         explorer.controls[name].value = value
     return explorer.panel.text
-
-
-def test_the_playground_finds_who_each_change_reaches():
-    playground = explore_clone()
-    everyone, manager = "changed: Manager, Clerk, Trainee\n", "changed: Manager\n"
-    assert everyone in choose(playground)
-    assert manager in choose(playground, tools="[*clerk.tools]")
-    assert everyone in choose(playground, change="manager.tools[0].is_enabled = False")
-    assert manager in choose(playground, tools="[copy.copy(t) for t in clerk.tools]")
-    assert "changed: Clerk, Trainee\n" in choose(playground, change="clerk.tools.clear()")
-    assert everyone in choose(playground, change="manager.model_settings.temperature = 0.9")
-    assert everyone in choose(playground, model="'gpt-4.1'")
-    assert manager in choose(playground, clerk_settings="(not passed)")
-
-
-def test_every_choice_in_the_playground_runs():
-    playground = explore_clone()
-    for name, control in playground.controls.items():
-        for option in control.options:
-            assert "The last line changed" in choose(playground, **{name: option})
 
 
 def test_the_schema_explorer_converts_and_parses():
