@@ -1,7 +1,8 @@
-"""Rules about what agents hold: shared objects, stray entries, instructions and names."""
+"""Rules about what agents hold: shared objects, stray entries and names."""
 
 import inspect
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from agents import (
@@ -18,16 +19,21 @@ from agents.mcp import MCPServer
 from companion.auditing.findings import Findings, Found, Level, found, listed
 from companion.auditing.walk import TOOL_TYPES, Node, Offer, entries, one_for_each_agent
 from companion.reading import sdk_private
+from companion.render.messages import phrase, tr
 from companion.render.values import describe
 
 _LISTS = ("tools", "handoffs", "mcp_servers", "input_guardrails", "output_guardrails")
-_RAISES = "The run raises when the Runner tries to use it."
+_RAISES = phrase("The run raises when the Runner tries to use it.")
 # For each list: what belongs there, what comes of anything else, and the decorator that makes one.
-_CONTENTS: dict[str, tuple[Any, str, str | None]] = {
-    "tools": (TOOL_TYPES, "A request to a real model cannot be built with it.", "function_tool"),
+_CONTENTS: dict[str, tuple[Any, Callable[[], str], str | None]] = {
+    "tools": (
+        TOOL_TYPES,
+        phrase("A request to a real model cannot be built with it."),
+        "function_tool",
+    ),
     "handoffs": (
         (Agent, Handoff),
-        "It is never offered as a route, and it can make a run raise.",
+        phrase("It is never offered as a route, and it can make a run raise."),
         None,
     ),
     "mcp_servers": (MCPServer, _RAISES, None),
@@ -54,26 +60,34 @@ def shared_objects(nodes: list[Node]) -> Findings:
             "model_settings": ("shared-settings", "object", "copy.deepcopy(settings)"),
             "mcp_config": ("shared-settings", "dict", "dict(config)"),
         }.get(field, ("shared-list", "list", f"[*{field}]"))
-        yield found(
-            agents[1],
-            rule,
-            "warning",
-            f"{listed(agent.name for agent in agents)} hold the same {field} {kind}, "
+        reason = tr(
+            "{agents} hold the same {field} {type}, "
             "so a change made through one of them changes the rest.",
-            f"Give each agent its own, when you build or clone it: {field}={copy}.",
+            agents=listed(agent.name for agent in agents),
+            field=field,
+            type=kind,
         )
+        fix = tr(
+            "Give each agent its own, when you build or clone it: {code}.", code=f"{field}={copy}"
+        )
+        yield found(agents[1], rule, "warning", reason, fix)
 
 
 def stray_entries(nodes: list[Node]) -> Findings:
     configs = {id(node.config): node for node in reversed(nodes)}
     for node in configs.values():
         for field in ("input_guardrails", "output_guardrails"):
-            yield from _strays(node.agent, node.config, field, f"The run config's {field}")
+            yield from _strays(node.agent, node.config, field, f"RunConfig.{field}")
     for node in one_for_each_agent(nodes):
         for field in _LISTS:
             if not isinstance(value := getattr(node.agent, field), list | tuple):
-                reason = f"{field} is {describe(value)} where a list belongs. {_RAISES}"
-                yield found(node.agent, "stray-value", "error", reason, "Assign a list.")
+                reason = tr(
+                    "{field} is {value} where a list belongs. {result}",
+                    field=field,
+                    value=describe(value),
+                    result=_RAISES(),
+                )
+                yield found(node.agent, "stray-value", "error", reason, tr("Assign a list."))
             yield from _strays(node.agent, node.agent, field, field)
         for tool in entries(node.agent, "tools", FunctionTool):
             for field in ("tool_input_guardrails", "tool_output_guardrails"):
@@ -87,59 +101,35 @@ def _strays(agent: Agent[Any], owner: object, field: str, place: str) -> Finding
             continue
         home = next((name for name, (k, _, _) in _CONTENTS.items() if isinstance(entry, k)), None)
         if decorator and callable(entry) and not home and not inspect.isclass(entry):
-            reason = f"{place} holds {describe(entry)}, which has no decorator. {consequence}"
-            yield found(agent, "undecorated", "error", reason, f"Decorate it with @{decorator}.")
+            rule, fix = "undecorated", tr("Decorate it with @{decorator}.", decorator=decorator)
+            reason = phrase("{place} holds {entry}, which has no decorator. {result}")
         else:
-            reason = f"{place} holds {describe(entry)}, which does not belong there. {consequence}"
-            yield found(agent, "stray-value", "error", reason, _rehoming(entry, field, home))
+            rule, fix = "stray-value", _rehoming(entry, field, home)
+            reason = phrase("{place} holds {entry}, which does not belong there. {result}")
+        said = reason(place=place, entry=describe(entry), result=consequence())
+        yield found(agent, rule, "error", said, fix)
 
 
 def _rehoming(entry: object, field: str, home: str | None) -> str:
     if isinstance(entry, Agent) and field == "tools":
-        return "Move it to handoffs, or wrap it with its as_tool method."
+        return tr("Move it to handoffs, or wrap it with its as_tool method.")
     if home:
-        return f"Move it to {home}."
+        return tr("Move it to {field}.", field=home)
     if isinstance(entry, list | tuple):
-        return "Unpack it into the outer list with *."
+        return tr("Unpack it into the outer list with *.")
     if isinstance(entry, str):
-        return "List the object itself, not its name."
-    return "Make an instance of it." if inspect.isclass(entry) else "Remove it."
-
-
-def instructions_arity(nodes: list[Node]) -> Findings:
-    for node in one_for_each_agent(nodes):
-        agent = node.agent
-        standard = type(agent).get_system_prompt is Agent.get_system_prompt
-        if standard and callable(agent.instructions) and (fault := _arity(agent.instructions)):
-            yield found(
-                agent,
-                "instructions-arity",
-                "error",
-                f"The instructions function {fault}, so a run fails on reaching this agent.",
-                "Give it exactly two positional parameters, (context, agent). "
-                "Pass anything more through a closure or the context.",
-            )
-
-
-def _arity(function: Any) -> str | None:
-    try:
-        signature = inspect.signature(function)
-    except (TypeError, ValueError):
-        return "has no signature that the SDK can read"
-    if (count := len(signature.parameters)) != 2:
-        return f"has {count} parameter{'' if count == 1 else 's'} where the SDK demands 2"
-    try:
-        signature.bind("context", "agent")
-    except TypeError:
-        return "cannot be called with two positional arguments"
-    return None
+        return tr("List the object itself, not its name.")
+    return tr("Make an instance of it.") if inspect.isclass(entry) else tr("Remove it.")
 
 
 def name_collisions(nodes: list[Node]) -> Findings:
     for node in nodes:
         if complaint := sdk_private.ambiguity([o.entry for o in node.tools if o.always]):
-            reason = f"The run fails with UserError before the model is called. {complaint}"
-            yield found(node.agent, "name-collision", "error", reason, "Rename one of the tools.")
+            reason = tr(
+                "The run fails with UserError before the model is called. {error}", error=complaint
+            )
+            fix = tr("Rename one of the tools.")
+            yield found(node.agent, "name-collision", "error", reason, fix)
         owners: dict[str, list[Offer]] = defaultdict(list)
         for offer in node.tools + node.handoffs:
             if name := offer.name if offer.is_handoff else sdk_private.bare_name(offer.entry):
@@ -155,28 +145,32 @@ def _collision(node: Node, name: str, rivals: list[Offer]) -> Found:
     certain = sum(offer.always for offer in rivals) > 1
     repeated = all(offer.entry is rivals[0].entry for offer in rivals)
     level: Level = "error" if certain and (refused or not repeated) else "warning"
-    if refused:
-        consequence = "the run fails with UserError before the model is called"
-    elif repeated:
-        consequence = "the SDK logs a warning on every turn"
+    if certain:
+        given = phrase("The name {name} is given to {rivals}. {result}")
     else:
-        consequence = f"the model is offered only the last, {_label(rivals[-1])}"
+        given = phrase(
+            "The name {name} is given to {rivals}, which can be enabled together. {result}"
+        )
+    if refused:
+        result = tr("So the run fails with UserError before the model is called.")
+    elif repeated:
+        result = tr("So the SDK logs a warning on every turn.")
+    else:
+        result = tr("So the model is offered only the last, {last}.", last=_label(rivals[-1]))
+    fix = tr(
+        "Give each its own name, with handoff(agent, tool_name_override=...), "
+        "function_tool(name_override=...) or as_tool(tool_name=...)."
+    )
+    reason = given(name=name, rivals=listed(map(_label, rivals)), result=result)
     return found(
-        node.agent,
-        "name-collision",
-        level,
-        f"The name {name} is given to {listed(map(_label, rivals))}. "
-        f"{'So' if certain else 'Whenever they are enabled together,'} {consequence}.",
-        "List it once."
-        if repeated
-        else "Give each its own name, with handoff(agent, tool_name_override=...), "
-        "function_tool(name_override=...) or as_tool(tool_name=...).",
+        node.agent, "name-collision", level, reason, tr("List it once.") if repeated else fix
     )
 
 
 def _label(offer: Offer) -> str:
     if offer.is_handoff:
-        return (
-            f"the handoff to {offer.target.agent.name if offer.target else offer.entry.agent_name}"
-        )
-    return f"the tool made from {offer.target.agent.name}" if offer.target else "a tool"
+        target = offer.target.agent.name if offer.target else offer.entry.agent_name
+        return tr("the handoff to {agent}", agent=target)
+    if offer.target:
+        return tr("the tool made from {agent}", agent=offer.target.agent.name)
+    return tr("a tool")

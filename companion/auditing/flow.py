@@ -1,11 +1,15 @@
 """Where a run can go and where it can end, given a model that obeys `tool_choice`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from itertools import islice
 
 from agents import ApplyPatchTool, ComputerTool, CustomTool, FunctionTool, LocalShellTool
 
 from companion.auditing.walk import Node, Offer
+from companion.render.messages import tr
 
+_NAMED = 5
 Edges = Mapping[Node, list[Node]]
 _RUN_BETWEEN_TURNS = (FunctionTool, ComputerTool, CustomTool, LocalShellTool, ApplyPatchTool)
 
@@ -63,6 +67,38 @@ def can_answer(node: Node) -> bool:
 
 def handoff_edges(nodes: list[Node]) -> Edges:
     return {node: [o.target for o in calls(node) if o.is_handoff and o.target] for node in nodes}
+
+
+def answerers_lacking(
+    nodes: list[Node], holds: Mapping[Node, set[object]]
+) -> Callable[[Node, object], list[str]]:
+    """A function that names the agents that can answer after one hands over, and lack a thing."""
+    edges = handoff_edges(nodes)
+    revisited = {node for cycle in cycles(edges) for node in cycle}
+    routers = {node for node in nodes if _only_routes(node, node in revisited)}
+
+    # Cached and cut short, or each of a router's specialists would search all of the others.
+    @cache
+    def search(start: Node, thing: object) -> list[Node]:
+        def onward(node: Node) -> list[Node]:
+            return edges[node] if node in routers and thing not in holds[node] else []
+
+        answering = (node for node in reachable([start], onward) if node not in routers)
+        return list(islice((node for node in answering if thing not in holds[node]), _NAMED + 1))
+
+    def lacking(node: Node, thing: object) -> list[str]:
+        ends = dict.fromkeys(end for target in edges[node] for end in search(target, thing))
+        names = [end.agent.name for end in ends]
+        return names[:_NAMED] + [tr("others")] * (len(names) > _NAMED)
+
+    return lacking
+
+
+def _only_routes(node: Node, revisited: bool) -> bool:
+    """Whether the agent must hand over. Coming back to it resets a choice that is not fixed."""
+    must_hand_over = is_forced(node) and all(offer.is_handoff for offer in first_calls(node))
+    once = must_hand_over and not revisited and not node.has_unseen_tools and bool(node.handoffs)
+    return once or not can_answer(node)
 
 
 def reversed_edges(edges: Edges) -> Edges:

@@ -1,18 +1,28 @@
 """Collect every agent that a run could reach. Nothing here recurses or calls the user's code."""
 
+import inspect
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, get_args, get_origin
+from functools import partial
+from typing import Any, Literal, get_args, get_origin
 
-from agents import Agent, FunctionTool, Handoff, RunConfig, Tool
+from agents import Agent, FunctionTool, Handoff, ModelSettings, RunConfig, Tool
+from agents.sandbox import SandboxAgent
 
 from companion.reading import sdk_private
 from companion.render.errors import CompanionError
+from companion.render.messages import tr
 
 TOOL_TYPES = tuple(get_origin(kind) or kind for kind in get_args(Tool))
+Start = Agent[Any] | Callable[[], Agent[Any]]
+Config = RunConfig | dict[str, Any] | Callable[[], RunConfig] | None
+
+
+class Unstated(RunConfig):
+    """Stands in for a config that the audit was not given."""
 
 
 @dataclass(frozen=True)
@@ -57,26 +67,53 @@ class Node:
     @property
     def has_unseen_tools(self) -> bool:
         """Servers, a sandbox's capabilities and subclasses add tools only once a run has begun."""
-        return bool(
-            self.agent.mcp_servers
-            or getattr(self.agent, "capabilities", None)
-            or type(self.agent).get_all_tools is not Agent.get_all_tools
+        overridden = type(self.agent).get_all_tools is not Agent.get_all_tools
+        return bool(self.agent.mcp_servers or overridden)
+
+    @property
+    def has_standard_prompt(self) -> bool:
+        return type(self.agent).get_system_prompt is Agent.get_system_prompt
+
+    @property
+    def is_sandboxed(self) -> bool:
+        return isinstance(self.agent, SandboxAgent)
+
+    @property
+    def model(self) -> object:
+        return self.agent.model if self.config.model is None else self.config.model
+
+    @property
+    def api(self) -> Literal["chat", "responses"] | None:
+        return sdk_private.api_of(self.config.model_provider, self.model)
+
+    @property
+    def settings(self) -> list[object]:
+        """The run's, which win, and then the agent's, unless the SDK chooses those itself."""
+        own = self.agent.model_settings
+        # Nothing stops a dict from being assigned to the field after construction.
+        chosen = isinstance(own, ModelSettings) and not sdk_private.has_implicit_settings(
+            self.agent
         )
+        return [self.config.model_settings, own if chosen else None]
+
+    def setting(self, name: str) -> Any:
+        values = (getattr(each, name, None) for each in self.settings)
+        return next((value for value in values if value is not None), None)
 
     @property
     def run_tool_choice(self) -> object:
         return self.config.model_settings.tool_choice if self.config.model_settings else None
 
     @property
-    def tool_choice(self) -> object:
-        # Nothing stops a dict from being assigned to the field after construction.
+    def tool_choice(self) -> Any:
         return self.run_tool_choice or getattr(self.agent.model_settings, "tool_choice", None)
 
 
 def walk(agent: object, run_config: object) -> list[Node]:
     """The starting agent first, then the others in order of distance from it."""
+    agent = built(agent)
     if not isinstance(agent, Agent):
-        raise CompanionError(f"Give the Agent that a run starts from, not {type(agent).__name__}.")
+        raise CompanionError(_not_an_agent(agent))
     nodes: list[Node] = []
     known: dict[tuple[int, int], Node] = {}
 
@@ -90,7 +127,7 @@ def walk(agent: object, run_config: object) -> list[Node]:
         known[key].starts_a_run |= starts
         return known[key]
 
-    reach(agent, _config(run_config), starts=True)
+    reach(agent, _config(built(run_config)), starts=True)
     with _sdk_log_muted():
         for node in nodes:
             for tool in entries(node.agent, "tools"):
@@ -106,6 +143,39 @@ def walk(agent: object, run_config: object) -> list[Node]:
                     next_node = reach(target, node.config, starts=False)
                     node.offers.append(Offer(name, entry, True, next_node))
     return nodes
+
+
+def built(given: object) -> object:
+    """What a function of no arguments returns. Anything else is taken as it is."""
+    if not (inspect.isroutine(given) or isinstance(given, partial)):
+        return given
+    name = getattr(given, "__name__", "functools.partial")
+    try:
+        inspect.signature(given).bind()
+    except TypeError as error:
+        raise CompanionError(
+            tr("{function} needs arguments. Give a function that takes none.", function=name)
+        ) from error
+    if inspect.iscoroutinefunction(given):
+        raise CompanionError(
+            tr("{function} is async. Await it, and give the result.", function=name)
+        )
+    return given()
+
+
+def _not_an_agent(given: object) -> str:
+    # By name, because importing agents.voice needs numpy.
+    kinds = {kind.__name__ for kind in type(given).__mro__}
+    if kinds & {"RealtimeAgent", "RealtimeRunner", "RealtimeSession"}:
+        return tr(
+            "A RealtimeAgent cannot be audited or drawn. The rules are about what the Runner does, "
+            "and a realtime session does not use the Runner."
+        )
+    if kinds & {"VoicePipeline", "VoiceWorkflowBase"}:
+        return tr(
+            "A voice pipeline cannot be audited or drawn. Give the Agent that its workflow runs."
+        )
+    return tr("Give the Agent that a run starts from, not {type}.", type=type(given).__name__)
 
 
 def entries(owner: object, name: str, kind: type = object) -> list[Any]:
@@ -131,12 +201,16 @@ def _route(entry: Agent[Any] | Handoff[Any, Any]) -> tuple[str, Agent[Any] | Non
 def _config(given: object) -> RunConfig:
     if isinstance(given, RunConfig):
         return given
-    if given is not None and not isinstance(given, dict):
-        raise CompanionError(f"run_config must be a RunConfig, not {type(given).__name__}.")
+    if given is None:
+        return Unstated()
+    if not isinstance(given, dict):
+        kind = type(given).__name__
+        raise CompanionError(tr("run_config must be a RunConfig, not {type}.", type=kind))
     try:
-        return RunConfig(**(given or {}))
+        return RunConfig(**given)
     except (TypeError, ValueError) as error:
-        raise CompanionError(f"run_config does not make a RunConfig: {error}") from error
+        message = tr("run_config does not make a RunConfig: {error}", error=error)
+        raise CompanionError(message) from error
 
 
 @contextmanager

@@ -1,9 +1,22 @@
 """Everything that the companion reads from the SDK's private names, so an upgrade has one stop."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
-from agents import Agent, FunctionTool, Handoff, RunConfig, UserError, _debug, _tool_identity
+from agents import (
+    Agent,
+    FunctionTool,
+    Handoff,
+    ModelProvider,
+    MultiProvider,
+    OpenAIChatCompletionsModel,
+    OpenAIProvider,
+    OpenAIResponsesModel,
+    RunConfig,
+    UserError,
+    _debug,
+    _tool_identity,
+)
 
 
 def handoff_target(route: Handoff[Any, Any]) -> Agent[Any] | None:
@@ -25,6 +38,41 @@ def tool_run_config(tool: FunctionTool, parent: RunConfig) -> RunConfig:
 
 def has_implicit_settings(agent: Agent[Any]) -> bool:
     return agent._uses_implicit_model_settings()
+
+
+def api_of(provider: ModelProvider, model: object) -> Literal["chat", "responses"] | None:
+    """Which API a model, or a model's name, is asked through. None if that cannot be told."""
+    if isinstance(model, OpenAIChatCompletionsModel) or type(model).__name__ == "LitellmModel":
+        return "chat"
+    if isinstance(model, OpenAIResponsesModel):
+        return "responses"
+    if not isinstance(model, str | None):
+        return None
+    if type(provider) is MultiProvider:
+        prefix = _prefix(provider, model)
+        if prefix == "litellm":
+            return "chat"
+        if prefix == "any-llm" or (prefix is None and "/" in (model or "")):
+            return None
+        provider = provider.openai_provider
+    if type(provider) is OpenAIProvider:
+        return "responses" if provider._use_responses else "chat"
+    return None
+
+
+def unknown_prefix(provider: ModelProvider, model: object) -> str | None:
+    """The part of a model's name before the slash, if the provider will refuse it."""
+    if type(provider) is not MultiProvider or provider._unknown_prefix_mode == "model_id":
+        return None
+    prefix = _prefix(provider, model)
+    return None if prefix in ("openai", "litellm", "any-llm") else prefix
+
+
+def _prefix(provider: MultiProvider, model: object) -> str | None:
+    """None also where the prefix has a provider of the user's own."""
+    prefix, _ = provider._get_prefix_and_model_name(model if isinstance(model, str) else None)
+    mapped = prefix and provider.provider_map and provider.provider_map.has_prefix(prefix)
+    return None if mapped else prefix
 
 
 def bare_name(tool: object) -> str | None:

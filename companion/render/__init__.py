@@ -8,7 +8,7 @@ import re
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from markupsafe import Markup
@@ -145,12 +145,15 @@ class Diagram:
 
     mermaid: str
     text: str
+    svg: str | None = field(default=None, kw_only=True, repr=False)
+    """Shown instead, where Mermaid's drawing would be too small to read."""
 
     def __str__(self) -> str:
         return printable(self.text)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return {"text/vnd.mermaid": self.mermaid, "text/plain": str(self)}
+        picture = {"image/svg+xml": self.svg} if self.svg else {"text/vnd.mermaid": self.mermaid}
+        return picture | {"text/plain": str(self)}
 
 
 def mermaid_text(text: str) -> str:

@@ -56,7 +56,7 @@ def _explain(output_type: Any) -> Report:
 def _problems(kind: Any, sent: Node | None, refusal: Exception | None) -> Iterator[Problem]:
     if isinstance(kind, AgentOutputSchemaBase):
         if sent is not None:
-            yield from as_sent(sent)
+            yield from _in_hand_written(sent)
         return
     schema = locate.python_schema(kind)
     if isinstance(refusal, TypeError) and "Agent output_type" in str(refusal):
@@ -75,8 +75,19 @@ def _problems(kind: Any, sent: Node | None, refusal: Exception | None) -> Iterat
     yield from limits.too_deep(schema, wrapped)
 
 
-def as_sent(schema: Node) -> Iterator[Problem]:
-    """The API's rules, for a strict schema that the SDK will not convert any further."""
+def problems_as_sent(schema: Node, *, strict: bool) -> list[Problem]:
+    """What the API refuses in a schema that is ready to send, such as a tool's parameters."""
+    found: list[Problem] = []
+    # A hand-written schema can hold anything, and what was found before that is still true.
+    with suppress(AttributeError, TypeError, RecursionError):
+        if strict:
+            found.extend(each for each in _in_hand_written(schema) if each.level == "api")
+        else:
+            found.extend(locate.arrays_without_items(schema))
+    return list(dict.fromkeys(found))
+
+
+def _in_hand_written(schema: Node) -> Iterator[Problem]:
     try:
         json.dumps(schema)
     except (TypeError, ValueError) as error:

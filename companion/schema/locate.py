@@ -14,9 +14,9 @@ from typing_extensions import is_typeddict
 from companion.render.messages import tr
 from companion.render.values import describe
 from companion.schema.limits import FLATTEN, endless
-from companion.schema.nodes import Node, children, joined, target
+from companion.schema.nodes import Node, children, every_node, is_a, joined, target
 from companion.schema.report import Problem
-from companion.schema.rules import faults, unconverted
+from companion.schema.rules import array_faults, faults, unconverted
 
 # Thirty models that each use the next one twice have a billion paths between them.
 MOST_ROUTES = 10
@@ -47,6 +47,15 @@ def in_schema(root: Node, path: str = "", converted: bool = True) -> Iterator[Pr
                 "Give it a way to stop: add `| None` to the type, or use a list that may be empty."
             )
             yield Problem(field, "warning", reason, fix)
+
+
+def arrays_without_items(root: Node) -> Iterator[Problem]:
+    """The one rule that the API is reported to apply to a schema that is not strict."""
+    nodes = every_node(root)
+    names = {id(child): name for node in nodes for _, name, child in children(node)}
+    for node in nodes:
+        if is_a(node, "array") and "items" not in node:
+            yield from (Problem(names.get(id(node), ""), *f) for f in array_faults(node, root))
 
 
 def python_schema(kind: Any) -> Node | Exception:

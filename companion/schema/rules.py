@@ -34,7 +34,7 @@ def faults(node: Node, root: Node, converted: bool) -> Iterator[Fault]:
             "and check the rule in a validator."
         )
         yield "sdk", refusal, fix
-    yield from _arrays(node, root)
+    yield from array_faults(node, root)
     yield from _strings(node)
     yield from _choices(node, root)
     yield from _keywords(node, root, is_open)
@@ -86,7 +86,7 @@ def unconverted(node: Node) -> Iterator[Fault]:
         yield "api", tr("A union must be written with anyOf, not oneOf."), fix
 
 
-def _arrays(node: Node, root: Node) -> Iterator[Fault]:
+def array_faults(node: Node, root: Node) -> Iterator[Fault]:
     if not is_a(node, "array"):
         return
     if node.get("uniqueItems"):

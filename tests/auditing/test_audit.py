@@ -96,6 +96,11 @@ triage = Agent(name="Triage", handoffs=[clerk])
 twice = Agent(name="Triage", handoffs=[Agent(name="Products")] * 2)
 config = RunConfig(run_handoff_input_guardrails=True)
 nothing = None
+def build(): return twice
+async def connect(): return triage
+def configure(): return config
+def needy(shop): return clerk
+def broken(): return 1 / 0
 """
 
 
@@ -104,6 +109,13 @@ nothing = None
     [
         ("my_desk:clerk", 0, "nothing found"),
         ("my_desk:twice", 0, "warning in Triage: name-collision"),
+        ("my_desk:twice --strict", 1, "warning in Triage: name-collision"),
+        ("my_desk:clerk --strict", 0, "nothing found"),
+        ("my_desk:build", 0, "warning in Triage: name-collision"),
+        ("my_desk:connect", 1, "error in Clerk"),
+        ("my_desk:connect --run-config my_desk:configure", 0, "nothing found"),
+        ("my_desk:needy", 2, "needy needs arguments"),
+        ("my_desk:broken", 2, "Calling my_desk:broken raised ZeroDivisionError"),
         ("my_desk:triage", 1, "error in Clerk: input-guardrail-never-runs"),
         ("my_desk:triage --run-config my_desk:config", 0, "nothing found"),
         ("my_desk:triage --run-config my_desk:clerk", 2, "must be a RunConfig"),

@@ -166,7 +166,7 @@ def test_overridden_disabled_alternating_and_namespaced_names_are_fine():
         *tool_namespace(name="shop", description="Shop.", tools=[tool("pay")]),
     ]
     renamed = handoff(Agent(name="售后助手"), tool_name_override="to_after_sales")
-    triage = desk(Agent(name="订单助手"), renamed, tools=tools)
+    triage = desk(Agent(name="Orders"), renamed, tools=tools)
     assert summary(triage) == []
     assert len(offered(run(triage, "Hello.", tool_name_collision_policy="error")[1][0])) == 5
 

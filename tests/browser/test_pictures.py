@@ -37,7 +37,7 @@ def named(name):
     )
     return handoff(agent, tool_name_override=name)
 
-show_graph(Agent(name="Triage", handoffs=[named(name) for name in {NAMES!r}]))
+show_graph(Agent(name="T", handoffs=[named(name) for name in {NAMES!r}]))
 """
 
 
@@ -64,11 +64,13 @@ from companion import watch
 
 set_tracing_disabled(True)
 
-async def record(name, text):
+async def record(name, text, calls=1):
     tool = function_tool(lambda: text, name_override="find")
-    model = ScriptedModel([[function_call("find", {}, call_id="1")], [assistant_message(text)]])
+    steps = [[function_call("find", {}, call_id=str(n))] for n in range(calls)]
+    model = ScriptedModel([*steps, [assistant_message(text)]])
+    agent = Agent(name, instructions="Be brief.", tools=[tool], model=model)
     with watch() as run:
-        await Runner.run(Agent(name, instructions="Be brief.", tools=[tool], model=model), "Hi")
+        await Runner.run(agent, "Hi", max_turns=calls + 1)
     return run
 """
 
@@ -81,6 +83,10 @@ HOSTILE = [
 ]
 
 
+def squeezed(lines):
+    return "".join("".join(lines).split())
+
+
 def test_a_graph_draws_hostile_and_chinese_names_as_text(lab):
     lab.open_new(GRAPH)
     output = lab.page.locator(".jp-OutputArea-output")
@@ -89,11 +95,9 @@ def test_a_graph_draws_hostile_and_chinese_names_as_text(lab):
     assert image.count() == 1, output.all_text_contents()
     assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
     drawn = lab.page.evaluate(READ_LABELS, unquote(image.get_attribute("src").partition(",")[2]))
-    assert drawn["arrows"] == NAMES
-    assert drawn["boxes"][1:] == [
-        [name, f"tools: {name}", f"input guardrails: {name}", "error: input-guardrail-never-runs"]
-        for name in NAMES
-    ]
+    assert list(map(squeezed, drawn["arrows"])) == list(map(squeezed, NAMES))
+    for name, box in zip(NAMES, drawn["boxes"][1:], strict=True):
+        assert squeezed(box).startswith(squeezed(f"{name} tools: {name} input guardrails: {name}"))
     assert set(drawn["tags"]) <= {"div", "span", "p", "b", "br"}
 
 
@@ -135,3 +139,68 @@ def test_a_link_in_the_saved_index_opens_the_lesson_at_its_section(lab):
     index.locator("summary", has_text=place.title).first.click()
     index.get_by_role("link", name=place.section).first.click()
     expect(lab.page.get_by_role("heading", name=place.section)).to_be_in_viewport()
+
+
+SHAPES = """
+from agents import Agent, InputGuardrail, function_tool
+from companion import show_graph
+
+def desk(size, links):
+    tools = [function_tool(lambda: "", name_override=n) for n in ("look_up_order", "issue_refund")]
+    staff = [Agent(f"Order Specialist {n}", tools=tools[: n % 3]) for n in range(size)]
+    staff[1].input_guardrails.append(InputGuardrail(print, "no_card_numbers"))
+    for start, end in links:
+        staff[start].handoffs.append(staff[end])
+    return show_graph(staff[0])
+
+star = [(0, n) for n in range(1, 15)]
+tree = [((n - 1) // 2, n) for n in range(1, 15)]
+"""
+PICTURES = {
+    "desk": "desk(5, star[:4] + [(1, 0), (2, 0)])",
+    "caterpillar": "desk(15, [(n - 1 - (n - 1) % 2, n) for n in range(1, 15)])",
+    "chain of 6": "desk(6, [(n, n + 1) for n in range(5)])",
+    "chain of 15": "desk(15, [(n, n + 1) for n in range(14)])",
+    "star": "desk(15, star)",
+    "star and back": "desk(15, star + [(n, 0) for _, n in star])",
+    "tree": "desk(15, tree)",
+    "tree and back": "desk(15, tree + [(n, 0) for n in range(7, 15)])",
+    "web": "desk(15, [(n, (n + by) % 15) for n in range(15) for by in (1, 4)])",
+    "timeline": "show_timeline(await record('Order Specialist', 'It left on Monday. ' * 9, 11))",
+}
+TEXT_HEIGHT = """async image => {
+    await image.decode();
+    const svg = decodeURIComponent(image.src.slice(image.src.indexOf(",") + 1));
+    const [, , width, height] = svg.match(/viewBox="([^"]+)"/)[1].split(" ").map(Number);
+    const shown = image.getBoundingClientRect();
+    const size = Number(svg.match(/font-size: ?([0-9.]+)px/)[1]);
+    return size * Math.min(shown.width / width, shown.height / height);
+}"""
+
+
+def test_pictures_of_15_agents_and_60_events_are_legible(lab):
+    lab.open_new(RECORDER + SHAPES, *PICTURES.values())
+    cells = lab.page.evaluate("jupyterapp.shell.currentWidget.content.widgets.map(c => c.model.id)")
+    heights = {}
+    for name, cell_id in zip(PICTURES, cells[1:], strict=True):
+        heights[name] = lab.cell(cell_id).locator(".jp-OutputArea img").evaluate(TEXT_HEIGHT)
+    assert min(heights.values()) >= 11, heights
+
+
+SPANS = """
+from companion import show_spans
+from companion.reading.traces import recording
+
+with recording() as heard:
+    await record("Order Specialist", "shipped", 30)
+show_spans(heard.spans)
+"""
+
+
+def test_a_waterfall_of_60_spans_keeps_the_pages_text_size_and_width(lab):
+    lab.open_new(RECORDER + SPANS)
+    table = lab.page.locator(".jp-OutputArea table")
+    table.wait_for()
+    assert table.locator("tr").count() > 60
+    assert table.evaluate("table => parseFloat(getComputedStyle(table).fontSize)") >= 12
+    assert table.evaluate("table => table.offsetWidth <= table.parentElement.clientWidth")

@@ -50,7 +50,6 @@ def test_the_schema_explorer_follows_its_controls(lab):
     widget.get_by_label("Strict").uncheck()
     expect(widget).to_contain_text("That reply raises ModelBehaviorError")
     widget.get_by_label("Reply").fill('{"value": {"<b>MUG</b>": 2}}')
-    widget.get_by_label("Reply").press("Enter")
     expect(widget).to_contain_text("That reply becomes Ticket(value={'<b>MUG</b>': 2})")
     widget.get_by_label("Held in").select_option(label="a dataclass")
     expect(widget).to_contain_text('"required": ["response"]')

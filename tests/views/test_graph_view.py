@@ -1,6 +1,7 @@
-"""What `show_graph` puts in the picture. tests/browser/test_graph.py has it drawn."""
+"""What `show_graph` puts in the picture. tests/browser/test_pictures.py has it drawn."""
 
 import dataclasses
+from xml.etree import ElementTree
 
 import pytest
 from agents import Agent, RunConfig, handoff
@@ -49,3 +50,14 @@ def test_a_handoff_with_no_known_target_is_still_drawn():
 def test_a_graph_that_mermaid_would_refuse_is_refused_with_advice():
     with pytest.raises(CompanionError, match="use audit"):
         show_graph(Agent(name="Triage", handoffs=[Agent(name=f"a{n}") for n in range(501)]))
+
+
+def test_a_crowded_graph_is_a_column_with_every_arrow_and_its_names_as_text():
+    staff = [Agent(name=f"<script>{n}&\x1b\uffff") for n in range(15)]
+    for number, agent in enumerate(staff):
+        agent.handoffs += [staff[(number + by) % 15] for by in (1, 4)]
+    svg = ElementTree.fromstring(show_graph(staff[0])._repr_mimebundle_()["image/svg+xml"])
+    texts = [each.text for each in svg.iterfind("{*}text")]
+    assert sum(text.startswith("<script>") for text in texts) == len(svg.findall("{*}rect")) == 15
+    assert sum(text.startswith("→ <script>") for text in texts) == 30
+    assert len(svg.findall("{*}circle")) == 30
