@@ -189,7 +189,7 @@ async def quiet_desk(make_desk: Any) -> None:
         300,
         says=phrase("the clerk's limit on tokens is {value}"),
         hint=Hint(
-            "unknown-setting",
+            "no-limit",
             "ModelSettings drops a keyword that it does not know. Read source(ModelSettings).",
         ),
     )

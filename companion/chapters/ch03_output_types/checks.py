@@ -250,7 +250,11 @@ async def task_analysis(make_analyst: Any) -> None:
     for risk, actions in [("low", 1), ("medium", 1), ("high", 2), ("high", 5)]:
         reply = _analysis(risk, actions)
         output = await _expect_verdict(
-            analyst, reply, True, Hint("too-narrow", "This reply keeps every rule."), review
+            analyst,
+            reply,
+            True,
+            Hint("refuses-good-analysis", "This reply keeps every rule."),
+            review,
         )
         values = {name: getattr(output, name, None) for name in reply}
         kit.expect_equal(

@@ -238,7 +238,7 @@ async def brief_variant(make_brief: Any) -> None:
         brief = make_brief(clerk)
         kit.expect_instance(brief, Agent, returned_by="make_brief")
         hint = Hint(
-            "changed-original",
+            "changed-settings",
             "You wrote to something that the original holds. Make a new one first.",
         )
         _expect_fields(clerk, before, _ORIGINAL, hint)
@@ -272,7 +272,7 @@ def _detach(detached: Any, agent: Agent[Any]) -> Agent[Any]:
         agent,
         before,
         _ORIGINAL,
-        Hint("changed-original", "Assign to the clone, never to the original."),
+        Hint("assigned-to-original", "Assign to the clone, never to the original."),
     )
     _expect_fields(clone, before, _RESULT, _KEEP_THE_REST)
     return clone
@@ -299,15 +299,17 @@ async def detached_clone(detached: Any) -> None:
             "too-deep", "The copying goes too deep. Copy those lists, but not what they hold."
         ),
     )
-    tool_hint = Hint("shared-tool", "A new list still holds the old tools.")
-    settings_hint = Hint("shared-settings", "The settings are shared, or something inside them is.")
+    tool_hint = Hint("tools-not-copied", "A new list still holds the old tools.")
+    settings_hint = Hint(
+        "settings-not-copied", "The settings are shared, or something inside them is."
+    )
     meddling = {
         "tools[0].name = 'renamed'": tool_hint,
         "model_settings.temperature = 1": settings_hint,
         "model_settings.metadata['desk'] = 'mine'": settings_hint,
         "model_settings.reasoning.effort = 'high'": settings_hint,
         **{
-            f"{name}.clear()": Hint("shared-list", "Pass the two agents to show_sharing.")
+            f"{name}.clear()": Hint("list-not-copied", "Pass the two agents to show_sharing.")
             for name in _CONTAINERS
         },
     }
@@ -414,7 +416,7 @@ async def whole_desk(clone_desk: Any) -> None:
             result = clone_desk(triage, model)
             kit.expect_instance(result, Agent, returned_by="clone_desk")
             untouched = Hint(
-                "changed-original", "A clone holds the original's list until you give it another."
+                "changed-old-desk", "A clone holds the original's list until you give it another."
             )
             now = _reachable(triage)[0]
             kit.expect(
