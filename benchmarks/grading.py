@@ -1,7 +1,8 @@
-"""Time `companion grade` against nbval on the same hand-ins, then on a larger class.
+"""Time `companion grade` against nbval and nbgrader on the same hand-ins, then on a larger class.
 
 The hand-ins are simulated: each answer is drawn from the reference, the starter, and the right and
-wrong answers in tests/answers/. Prints the Markdown table of docs/grading.md.
+wrong answers in tests/answers/. Prints the Markdown table of docs/grading.md. nbgrader is no
+dependency of the course: install it in an environment of its own, and name its command.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import os
 import platform
 import random
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,11 +22,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+import nbformat
 import psutil
 
 from companion.course import catalogue, fences, workspace
+from companion.course.cells import course_cells, read_cells
 
 HEADLINES = {"Not yet": "wrong", "Crashed": "crashed", "Timed out": "timed_out"}
+PYTHON = (sys.executable, "-m")
 Verdicts = dict[tuple[str, str], str]
 
 
@@ -35,8 +40,7 @@ class Measured:
 
 
 def possible_answers(chapter: catalogue.Chapter) -> dict[str, list[str]]:
-    cells = json.loads(chapter.solutions.read_bytes())["cells"]
-    sources = {cell["id"]: "".join(cell["source"]) for cell in cells}
+    sources = {cell.id: cell.source for cell in read_cells(chapter.solutions)}
     path = catalogue.ROOT / "tests" / "answers" / f"{chapter.name}.toml"
     cases = tomllib.loads(path.read_text(encoding="utf-8"))
     answers = {}
@@ -65,26 +69,30 @@ def make_class(root: Path, chapter: catalogue.Chapter, size: int) -> list[dict[s
     if len(learners) < size:
         sys.exit(f"{chapter.name} has too few answers for {size} different hand-ins.")
     for number, answers in enumerate(learners):
-        notebook = json.loads(chapter.exercises.read_bytes())
-        for cell in notebook["cells"]:
-            if cell["id"].endswith("-answer"):
-                cell["source"] = answers[cell["id"].removesuffix("-answer")]
-        (root / name_of(number)).mkdir()
-        (root / name_of(number) / chapter.exercises.name).write_text(json.dumps(notebook))
+        write_with(answers, chapter.exercises, root / name_of(number))
     (root / "pytest.ini").write_bytes((workspace.SCAFFOLD / "pytest.ini").read_bytes())
     return learners
+
+
+def write_with(answers: dict[str, str], blank: Path, folder: Path) -> None:
+    notebook = nbformat.read(blank, 4)
+    for cell in notebook.cells:
+        if cell.id.endswith("-answer"):
+            cell.source = answers[cell.id.removesuffix("-answer")]
+    folder.mkdir(parents=True)
+    nbformat.write(notebook, folder / blank.name)
 
 
 def name_of(number: int) -> str:
     return f"learner{number:04}"
 
 
-def measure(root: Path, *arguments: str) -> Measured:
+def measure(root: Path, *command: str, **settings: str) -> Measured:
     """Memory is the peak over the whole process tree, with shared pages counted once on Linux."""
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     started, peak = time.perf_counter(), 0
     process = subprocess.Popen(
-        [sys.executable, "-m", *arguments], cwd=root, env=environment, stdout=subprocess.DEVNULL
+        command, cwd=root, env=environment | settings, stdout=subprocess.DEVNULL
     )
     while process.poll() is None:
         with suppress(psutil.Error):
@@ -94,7 +102,7 @@ def measure(root: Path, *arguments: str) -> Measured:
         with suppress(subprocess.TimeoutExpired):
             process.wait(0.25)
     if process.returncode not in (0, 1):
-        sys.exit(f"{arguments[0]} exited with status {process.returncode}.")
+        sys.exit(f"{command[:3]} exited with status {process.returncode}.")
     return Measured(time.perf_counter() - started, peak / 2**20)
 
 
@@ -102,22 +110,57 @@ def grade(
     root: Path, chapter: catalogue.Chapter, size: int, *more: str
 ) -> tuple[Measured, Verdicts]:
     options = ("--chapters", chapter.number, "--jobs", "1", "--json", "grades.json", *more)
-    measured = measure(root, "companion", "grade", *map(name_of, range(size)), *options)
+    measured = measure(root, *PYTHON, "companion", "grade", *map(name_of, range(size)), *options)
     results = json.loads((root / "grades.json").read_bytes())["results"]
     return measured, {(each["learner"], each["exercise"]): each["outcome"] for each in results}
 
 
 def nbval(root: Path, chapter: catalogue.Chapter, size: int) -> tuple[Measured, Verdicts]:
     options = ("--nbval-lax", "--color=no", "--junitxml=nbval.xml")
-    measured = measure(root, "pytest", *options, *map(name_of, range(size)))
-    cells = json.loads(chapter.exercises.read_bytes())["cells"]
-    ids = [cell["id"] for cell in cells if cell["cell_type"] == "code"]
+    measured = measure(root, *PYTHON, "pytest", *options, *map(name_of, range(size)))
+    ids = [cell.id for cell in course_cells(chapter.exercises) if cell.is_code]
     verdicts = {}
     for case in ElementTree.parse(root / "nbval.xml").iter("testcase"):
         id = ids[int(case.attrib["name"].removeprefix("Cell "))]
         if id.endswith("-check"):
             learner = case.attrib["classname"].partition(".")[0]
             verdicts[learner, id.removesuffix("-check")] = outcome_of(case.findtext("failure"))
+    return measured, verdicts
+
+
+def nbgrader(
+    command: str, chapter: catalogue.Chapter, learners: list[dict[str, str]]
+) -> tuple[Measured, Verdicts]:
+    """The check cells are its tests, and its kernel is this Python. Only `autograde` is timed."""
+    with tempfile.TemporaryDirectory() as folder:
+        root, name = Path(folder), chapter.exercises.name
+        for each in ("kernels/course", "source/work"):
+            (root / each).mkdir(parents=True)
+        start = [*PYTHON, "ipykernel_launcher", "-f", "{connection_file}"]
+        kernel = {"name": "course", "display_name": "Course", "language": "python"}
+        (root / "kernels/course/kernel.json").write_text(json.dumps({**kernel, "argv": start}))
+        (root / "nbgrader_config.py").write_text("c.CourseDirectory.course_id = 'course'")
+        notebook = nbformat.read(chapter.exercises, 4)
+        notebook.metadata.kernelspec = kernel
+        for cell in notebook.cells:
+            test, answer = cell.id.endswith("-check"), cell.id.endswith("-answer")
+            if test or answer:
+                role = {"grade": test, "locked": test, "solution": answer, "task": False}
+                cell.metadata.nbgrader = {"schema_version": 3, "grade_id": cell.id, **role}
+                cell.metadata.nbgrader.update({"points": 1} if test else {})
+        nbformat.write(notebook, root / "source/work" / name)
+        measure(root, command, "generate_assignment", "work", "--quiet")
+        for number, answers in enumerate(learners):
+            submitted = root / "submitted" / name_of(number) / "work"
+            write_with(answers, root / "release/work" / name, submitted)
+        measured = measure(root, command, "autograde", "work", "--quiet", JUPYTER_PATH=folder)
+        verdicts = {}
+        for path in root.glob(f"autograded/*/work/{name}"):
+            for cell in nbformat.read(path, 4).cells:
+                if cell.id.endswith("-check"):
+                    errors = (out.evalue for out in cell.outputs if out.output_type == "error")
+                    outcome = outcome_of(next(errors, None))
+                    verdicts[path.parts[-3], cell.id.removesuffix("-check")] = outcome
     return measured, verdicts
 
 
@@ -129,8 +172,7 @@ def outcome_of(failure: str | None) -> str:
 
 
 def starters_in(chapter: catalogue.Chapter, learners: list[dict[str, str]]) -> set[tuple[str, str]]:
-    cells = json.loads(chapter.exercises.read_bytes())["cells"]
-    sources = {cell["id"]: "".join(cell["source"]) for cell in cells}
+    sources = {cell.id: cell.source for cell in course_cells(chapter.exercises)}
     return {
         (name_of(number), id)
         for number, answers in enumerate(learners)
@@ -141,41 +183,55 @@ def starters_in(chapter: catalogue.Chapter, learners: list[dict[str, str]]) -> s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--chapter", default="01")
-    parser.add_argument("--small", type=int, default=30, help="hand-ins to compare with nbval")
+    parser.add_argument("--chapter", default="02")
+    parser.add_argument("--small", type=int, default=30, help="hand-ins to compare on")
+    parser.add_argument("--nbgrader", default="nbgrader", metavar="COMMAND")
     parser.add_argument("--large", type=int, default=300, help="hand-ins in the larger class")
     args = parser.parse_args()
     chapter, small, large = catalogue.find_chapter(args.chapter), args.small, args.large
+    if not (rival := shutil.which(args.nbgrader)):
+        sys.exit("Install nbgrader in an environment of its own, and give --nbgrader its command.")
+    rival = os.path.abspath(rival)
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         learners = make_class(root, chapter, max(small, large))
-        # So that neither side pays for compiling bytecode or for a cold disk.
+        # So that no side pays for compiling bytecode or for a cold disk.
         grade(root, chapter, 1)
         nbval(root, chapter, 1)
-        baseline, theirs = nbval(root, chapter, small)
+        nbgrader(rival, chapter, learners[:1])
+        by_nbval, nbvals = nbval(root, chapter, small)
+        by_nbgrader, nbgraders = nbgrader(rival, chapter, learners[:small])
         forked, ours = grade(root, chapter, small)
         spawned, portable = grade(root, chapter, small, "--no-fork")
         larger, _ = grade(root, chapter, large)
 
-    print("| Command | Hand-ins | Seconds | Seconds each | Times nbval's speed | Peak MB |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print(
+        "| Command | Hand-ins | Seconds | Seconds each | Times nbgrader | Times nbval | Peak MB |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for command, size, run in [
-        ("pytest --nbval-lax", small, baseline),
+        ("nbgrader autograde", small, by_nbgrader),
+        ("pytest --nbval-lax", small, by_nbval),
         ("companion grade --jobs 1", small, forked),
         ("companion grade --jobs 1", large, larger),
         ("companion grade --jobs 1 --no-fork", small, spawned),
     ]:
         each = run.seconds / size
-        figures = f"{run.seconds:.1f} | {each:.2f} | {baseline.seconds / small / each:.1f}"
+        ratios = (f"{other.seconds / small / each:.1f}" for other in (by_nbgrader, by_nbval))
+        figures = " | ".join([f"{run.seconds:.1f}", f"{each:.2f}", *ratios])
         print(f"| `{command}` | {size} | {figures} | {run.megabytes:.0f} |")
 
     # A check sees only an object, so it calls an untouched repair wrong. The grader sees the cell.
     starters = starters_in(chapter, learners)
     expected = {
         key: "unattempted" if key in starters and outcome == "wrong" else outcome
-        for key, outcome in theirs.items()
+        for key, outcome in nbvals.items()
     }
-    different = [key for key in ours if not ours[key] == portable[key] == expected.get(key)]
+    different = [
+        key
+        for key in ours
+        if not ours[key] == portable[key] == expected.get(key) or nbgraders.get(key) != nbvals[key]
+    ]
     print(
         f"\nChapter {chapter.number}; {len(ours) - len(different)} of {len(ours)} verdicts agree. "
         f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores, "

@@ -39,7 +39,7 @@ def find(learner: Learner, chapters: Sequence[Chapter]) -> tuple[list[HandIn | A
     if missing and (unasked := [c for c in learner.files if c.chapter and c.chapter not in copies]):
         others.append(tr("Not among the chapters to grade: {files}.", files=listed(unasked)))
     entries: list[HandIn | Absence] = []
-    notes = []
+    notes: list[str] = []
     for chapter in chapters:
         if chapter in missing:
             reason = tr("The exercise notebook {file} is missing.", file=chapter.exercises.name)
