@@ -89,10 +89,7 @@ class _Session:
         self._send({"extra_seconds": lookup(exercise).seconds})
         handed: list[object] = []
         exec(source, self._shell.user_ns | {"check": lambda _, answer: handed.append(answer)})
-        verdict = judge(exercise, handed[0])
-        if len(verdict.printed) > _LONGEST_TEXT:
-            self._send({"flooded": True})
-        return verdict
+        return judge(exercise, handed[0])
 
     def _send(self, message: dict[str, Any]) -> None:
         if os.getpid() != self._pid:

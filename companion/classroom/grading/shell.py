@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NoReturn
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -21,14 +22,16 @@ class Shell(InteractiveShell):
 
     @classmethod
     def start(cls) -> "Shell":
-        config = Config(
-            {"HistoryManager": {"enabled": False}, "InteractiveShell": {"xmode": "Minimal"}}
-        )
-        settings = Path.home() / ".ipython"
-        settings.mkdir()
-        shell = cls.instance(config=config, ipython_dir=str(settings))
-        for name in (*_INSTALLERS, *_FOR_A_SCREEN):
-            shell.register_magic_function(lambda line: None, "line", name)
+        """The process's one shell, which the fork server may have made already."""
+        if not cls.initialized():
+            quiet = {"HistoryManager": {"enabled": False}, "InteractiveShell": {"xmode": "Minimal"}}
+            with TemporaryDirectory(ignore_cleanup_errors=True) as settings:
+                shell = cls.instance(config=Config(quiet), ipython_dir=settings)
+            for name in (*_INSTALLERS, *_FOR_A_SCREEN):
+                shell.register_magic_function(lambda line: None, "line", name)
+        shell = cls.instance()
+        shell.init_sys_modules()  # multiprocessing may have put its own __main__ there since.
+        shell.home_dir = str(Path.home())
         return shell
 
     def system(self, cmd: str) -> None:

@@ -23,6 +23,7 @@ from companion.render.messages import Hint, tr
 MOST_MEGABYTES = 1024
 _START_SECONDS = 300
 _POLL_SECONDS = 0.05
+_QUICK_SECONDS = 0.25
 _FLOOD = Hint("flood", "Look for a loop that prints and has no way out.")
 _KILLED = Hint("killed", "The code crashed Python itself. A kernel would have died.")
 _EXITED = Hint("exited", "The code ended its own process, as os._exit() does.")
@@ -55,7 +56,7 @@ class Supervisor:
     def __enter__(self) -> Self:
         self._scratch = isolation.scratch_folder()
         self._root = Path(self._scratch.name).resolve()
-        self._older = set(psutil.pids())
+        self._older, self._weighed = set(psutil.pids()), time.monotonic()
         self._pipe, theirs = self._conditions.context.Pipe()
         arguments = (theirs, self._root, self._furnish(self._root))
         self._process = self._conditions.context.Process(target=worker.main, args=arguments)
@@ -107,11 +108,10 @@ class Supervisor:
         started, flooded = time.monotonic(), False
         while not self._conditions.cancelled.is_set():
             ready = wait([self._pipe, self._process.sentinel], _POLL_SECONDS)
-            self._weigh(with_children=not ready)
+            if (now := time.monotonic()) - self._weighed >= _POLL_SECONDS:
+                self._weigh(with_children=now - started > _QUICK_SECONDS)
             if ready:
                 message = self._read()
-                if flooded and message.get("outcome") == "timed_out":
-                    return message | {"advice": str(_FLOOD), "mistake": _FLOOD.key}
                 if "outcome" in message:
                     return message
                 seconds += message.get("extra_seconds", 0)
@@ -140,7 +140,7 @@ class Supervisor:
         raise Lost("crashed", tr("Python exited with status {code}", code=code), _EXITED)
 
     def _weigh(self, with_children: bool) -> None:
-        used = 0
+        self._weighed, used = time.monotonic(), 0
         for process in self._family(with_children):
             with suppress(psutil.Error):
                 used += process.memory_info().rss
@@ -151,7 +151,10 @@ class Supervisor:
     def _family(self, with_children: bool = True) -> list[psutil.Process]:
         try:
             process = psutil.Process(self._process.pid)
-            return [process, *(process.children(recursive=True) if with_children else ())]
+            # To find children is to read about every process, so first see that there are new ones.
+            if with_children and set(psutil.pids()) - self._older - {process.pid}:
+                return [process, *process.children(recursive=True)]
+            return [process]
         except psutil.Error:
             return []
 
