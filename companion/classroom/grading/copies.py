@@ -1,4 +1,4 @@
-"""Tell what each handed-in file is: whose chapter, and whether anyone has worked on it."""
+"""Tell what each handed-in file is: which chapter's, and whether anyone has worked on it."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ from companion.classroom.grading import sites
 from companion.classroom.grading.files import Entry
 from companion.classroom.grading.gists import Cell, course_cells, read_cells
 from companion.classroom.grading.plan import Check, plan
-from companion.course import catalogue, workspace
+from companion.course import catalogue, home, workspace
 from companion.course.catalogue import Chapter
 from companion.course.cells import Unreadable
 
@@ -92,7 +92,7 @@ def _is_given(name: str) -> bool:
 
 @cache
 def _scaffold() -> set[str]:
-    return {path.name for path in workspace.SCAFFOLD.iterdir()}
+    return {home.PAGE, *(path.name for path in workspace.SCAFFOLD.iterdir())}
 
 
 def _identify(entry: Entry) -> Copy:

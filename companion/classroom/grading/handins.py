@@ -40,15 +40,19 @@ def find(learner: Learner, chapters: Sequence[Chapter]) -> tuple[list[HandIn | A
         others.append(tr("Not among the chapters to grade: {files}.", files=listed(unasked)))
     entries: list[HandIn | Absence] = []
     notes: list[str] = []
+    unused: list[Copy] = []
     for chapter in chapters:
         if chapter in missing:
             reason = tr("The exercise notebook {file} is missing.", file=chapter.exercises.name)
             entries.append(
                 Absence(learner, chapter, "unattempted", " ".join([reason, *others[:5]]))
             )
-        else:
-            entries.append(entry := _choose(learner, chapter, copies[chapter]))
-            notes += _about_copies(entry, copies[chapter])
+            continue
+        entries.append(entry := _choose(learner, chapter, copies[chapter]))
+        if isinstance(entry, HandIn):
+            unused += [copy for copy in copies[chapter] if copy.code != entry.copy.code]
+        elif entry.outcome == "crashed":
+            notes.append(entry.reason)
     if missing:
         numbers = all_of(chapter.number for chapter in missing)
         notes.append(
@@ -59,7 +63,7 @@ def find(learner: Learner, chapters: Sequence[Chapter]) -> tuple[list[HandIn | A
                 numbers=numbers,
             )
         )
-    return entries, notes + others
+    return entries, [*notes, *_about_unused(unused), *others]
 
 
 def listed(copies: Sequence[Copy]) -> str:
@@ -98,18 +102,17 @@ def _choose(learner: Learner, chapter: Chapter, copies: list[Copy]) -> HandIn | 
     return Absence(learner, chapter, "unattempted", reason)
 
 
-def _about_copies(entry: HandIn | Absence, copies: list[Copy]) -> Iterator[str]:
-    if isinstance(entry, Absence):
-        if entry.outcome == "crashed":
-            yield entry.reason
-        return
+def _about_unused(copies: list[Copy]) -> Iterator[str]:
+    if blank := [copy for copy in copies if not copy.worked]:
+        yield plural(
+            "{files} has no answers in it.",
+            "{files} have no answers in them.",
+            len(blank),
+            files=listed(blank),
+        )
     for copy in copies:
-        if copy.code == entry.copy.code:
-            continue
         if copy.worked:
             yield tr("{file} is a copy from an upgrade, and was never run.", file=copy.name)
-        else:
-            yield tr("{file} has no answers in it.", file=copy.name)
 
 
 def _about_others(copies: list[Copy]) -> Iterator[str]:

@@ -105,7 +105,8 @@ def _check(exercise: _Exercise, own: list[Cell], supplied: set[str]) -> Check:
 def _answer_as_text(exercise: _Exercise, section: list[Cell]) -> Cell | None:
     """One key turns a code cell into Markdown, and then Run All passes over it."""
     for cell in reversed(section):
-        if not cell.is_code and not any(cell.gist == known.gist for known in exercise.cells):
+        # A task or a hint, in any release or language, may show code of its own.
+        if not cell.is_code and not cell.source.startswith(("## ", "<details")):
             code = replace(cell, kind="code")
             if exercise.names & code.defines and not exercise.is_starter(code):
                 return cell

@@ -137,6 +137,15 @@ def test_the_courses_own_code_is_put_back_when_it_is_deleted(tmp_path, chapter):
 
 
 @each_chapter
+def test_a_notebook_whose_prose_is_not_todays_is_still_blank(tmp_path, chapter):
+    notebook = anonymous(json.loads(chapter.exercises.read_bytes()))
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "markdown":
+            cell["source"] = "".join(cell["source"]).replace("\n", " 译\n", 1)
+    assert "as it was given out" in found(hand_in(tmp_path, notebook, "a.ipynb"), chapter).reason
+
+
+@each_chapter
 def test_a_lesson_is_not_taken_for_a_hand_in(tmp_path, chapter):
     hand_in(tmp_path, anonymous(json.loads(chapter.lesson.read_bytes())), chapter.lesson.name)
     assert f"is missing. {chapter.lesson.name} is a lesson" in found(tmp_path, chapter).reason
@@ -231,7 +240,7 @@ def test_stale_copies_from_upgrades_do_not_rival_the_learners_own(tmp_path, cell
     }
     (entry,), notes = looked_at(laid_out(tmp_path, tree))
     assert entry.copy.name == "exercises/00_start_here.ipynb"
-    assert sorted(note.split()[0] for note in notes) == sorted(list(tree)[1:])
+    assert [name in " ".join(notes) for name in tree] == [False, True, True]
 
 
 def test_work_in_a_copy_from_an_upgrade_counts(tmp_path):
