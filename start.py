@@ -1,6 +1,6 @@
 """Set up the course and open it.
 
-python start.py            open JupyterLab on the first lesson
+python start.py            open JupyterLab
 python start.py test       run the tests
 python start.py status     run any other `companion` command
 """
@@ -18,10 +18,10 @@ PYTHON = os.path.join(ENV, "Scripts/python.exe" if os.name == "nt" else "bin/pyt
 STAMP = os.path.join(ENV, "companion-stamp")
 
 # This file keeps to syntax that Python 2 can parse, so that every version reaches this message.
-if not (3, 11) <= sys.version_info[:2] <= (3, 13):
+if sys.version_info[:2] < (3, 11):
     sys.exit(
-        "The course needs Python 3.11, 3.12 or 3.13, and this is " + sys.version.split()[0] + ".\n"
-        "Install one of them, then run it by name, for example: python3.13 start.py"
+        "The course needs Python 3.11 or newer, and this is " + sys.version.split()[0] + ".\n"
+        "Install a newer one, then run it by name, for example: python3.14 start.py"
     )
 
 
@@ -46,21 +46,35 @@ def install(extra):  # type: (str) -> None
     stamp.write_text(wanted)
 
 
+def hand_over(command):  # type: (list[str]) -> int
+    """Become the command, so that a signal which is sent to this script reaches it."""
+    if os.name != "nt":
+        sys.stdout.flush()
+        os.execv(command[0], command)
+    # Windows has no true exec. There, Ctrl-C reaches the whole console and is the command's affair.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call(command)
+
+
 def main(args):  # type: (list[str]) -> int
     testing = args[:1] == ["test"]
     try:
         install("[test]" if testing else "")
     except (subprocess.CalledProcessError, KeyboardInterrupt):
-        sys.exit("The install did not finish. Run the same command again to start it afresh.")
-    # From here Ctrl-C belongs to the program that we start.
-    signal.signal(signal.SIGINT, lambda *_: None)
+        advice = "The install did not finish. Run the same command again to start it afresh."
+        if sys.version_info[:2] > (3, 15):
+            advice += "\nIf a package has no build for this Python yet, use Python 3.11 to 3.15."
+        sys.exit(advice)
     if testing:
         pytest = [PYTHON, "-m", "pytest", "-q"]
         parallel = ["-n", "auto", "--dist", "loadfile", "--no-loadscope-reorder"]
-        return subprocess.call(pytest + parallel + args[1:], cwd=ROOT)
+        os.chdir(ROOT)
+        return hand_over(pytest + parallel + args[1:])
+    os.environ.setdefault("COMPANION_WORKSPACE", os.path.join(ROOT, "work"))
     if args in ([], ["--no-launch"]):
         args = ["start", os.path.join(ROOT, "work")] + args
-    return subprocess.call([PYTHON, "-m", "companion"] + args)
+    # -P, or a file such as random.py in the current folder would be imported instead of Python's.
+    return hand_over([PYTHON, "-P", "-m", "companion"] + args)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def make_folder(spawner: Any) -> None:
     shutil.chown(folder, spawner.user.name, "instructors")
     folder.chmod(0o2750)
     spawner.notebook_dir = str(folder)
-    spawner.environment["WORKSPACE"] = str(folder)
+    spawner.environment["COMPANION_WORKSPACE"] = str(folder)
 
 
 # People log in with their accounts on this server.
@@ -36,9 +36,14 @@ c.Spawner.default_url = "/lab/tree/Home.md"
 c.Spawner.cmd = [
     "/bin/sh",
     "-c",
-    '"$0" -m companion start --no-launch "$WORKSPACE" && exec "$0" -m jupyterhub.singleuser "$@"',
+    'cd "$COMPANION_WORKSPACE" && "$0" -P -m companion start --no-launch . '
+    '&& exec "$0" -P -m jupyterhub.singleuser "$@"',
     sys.executable,
 ]
 c.Spawner.args = list(OPTIONS)
 c.Spawner.environment = {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.defpath])}
+# Every learner can read these, COMPANION_API_KEY too.
+c.Spawner.environment.update(
+    {name: value for name, value in os.environ.items() if name.startswith("COMPANION_")}
+)
 c.Spawner.http_timeout = 120

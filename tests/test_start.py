@@ -1,13 +1,16 @@
 """When start.py installs, and what the packaging pins."""
 
 import importlib.util
+import os
 import re
+import socket
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
 import pytest
+from jupyterlab_driver import free_port, wait_for
 
 from companion.course import catalogue
 from companion.reading import sdk_version
@@ -54,11 +57,48 @@ def test_an_interrupted_install_starts_afresh(start):
     assert start.ran == ["venv", "pip", "venv", "pip"] and not debris.exists()
 
 
-@pytest.mark.parametrize("version", [(3, 10), (3, 14)])
-def test_another_python_is_told_so(version):
+@pytest.mark.parametrize(("version", "refused"), [((3, 10), 1), ((3, 15), 0), ((3, 99), 0)])
+def test_only_an_old_python_is_refused(version, refused):
     pretend = f"import runpy, sys; sys.version_info = {version}; runpy.run_path('start.py')"
     done = subprocess.run([sys.executable, "-c", pretend], cwd=catalogue.ROOT, capture_output=True)
-    assert done.returncode == 1 and b"needs Python 3.11, 3.12 or 3.13" in done.stderr
+    assert done.returncode == refused == done.stderr.count(b"needs Python 3.11 or newer")
+
+
+def installed(start, *arguments):
+    """The command that runs the script as if this environment were its .venv."""
+    code = (
+        "import sys; sys.path.insert(0, sys.argv[1]); import start;"
+        "start.PYTHON = sys.executable;"
+        "start.install = len; sys.exit(start.main(sys.argv[2:]))"
+    )
+    return [sys.executable, "-P", "-c", code, start.ROOT, *arguments]
+
+
+def test_it_finds_its_workspace_from_another_folder(start, tmp_path_factory, monkeypatch):
+    monkeypatch.delenv("COMPANION_WORKSPACE", raising=False)
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    (elsewhere / "argparse.py").write_text("raise SystemExit('a file of the learner ran')")
+    for arguments in (["start", "--no-launch"], ["status"]):
+        done = subprocess.run(installed(start, *arguments), cwd=elsewhere, capture_output=True)
+        assert done.returncode == 0, done.stderr
+    assert Path(start.ROOT, "work", "notebooks").is_dir() and not (elsewhere / "work").exists()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM")
+def test_ending_it_ends_jupyterlab(start, tmp_path):
+    port = free_port()
+    (tmp_path / "jupyter_server_config.py").write_text(
+        f"c.ServerApp.ip, c.ServerApp.port = '127.0.0.1', {port}\n"
+        "c.ServerApp.open_browser = c.LabApp.open_browser = False"
+    )
+    env = os.environ | dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR"], str(tmp_path))
+    with subprocess.Popen(installed(start), env=env) as script:
+        try:
+            wait_for(port, script)
+        finally:
+            script.terminate()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", port))
 
 
 def test_the_pins_agree_and_hold_no_address():
@@ -67,7 +107,8 @@ def test_the_pins_agree_and_hold_no_address():
     ]
     constraints = (catalogue.ROOT / "constraints.txt").read_text(encoding="utf-8")
     pin = f"openai-agents=={sdk_version.PINNED}"
-    assert pin in project["dependencies"] and pin in constraints.splitlines()
+    assert pin in [re.sub(r"\[.*]", "", name) for name in project["dependencies"]]
+    assert pin in constraints.splitlines()
     pinned = set(re.findall(r"(?m)^([\w-]+)==", constraints))
     assert {re.match(r"[\w-]+", name)[0] for name in project["dependencies"]} <= pinned
     assert "://" not in constraints

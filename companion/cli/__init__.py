@@ -9,18 +9,26 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import TypeAlias
 
 from companion.render.errors import CompanionError
+from companion.render.messages import tr
+from companion.render.text import printable
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
+def add_workspace(parser: argparse.ArgumentParser) -> None:
+    about = tr("the workspace (default: the one you are in, or else your usual one)")
+    parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, help=about)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="companion", description="A Jupyter course on the OpenAI Agents SDK."
+        prog="companion", description=tr("A Jupyter course on the OpenAI Agents SDK.")
     )
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title=tr("commands"), metavar="COMMAND", required=True)
     for module in pkgutil.iter_modules(__path__):
         import_module(f"{__name__}.{module.name}").register(commands)
     args = parser.parse_args(argv)
@@ -29,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return int(args.run(args) or 0)
     except (CompanionError, OSError) as error:
-        print(f"companion: {error}", file=sys.stderr)
+        print(printable(f"companion: {error}"), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -1,5 +1,6 @@
 """The buttons on which a learner commits to a prediction, and the reply once the cell has run."""
 
+import textwrap
 from typing import Any
 
 import ipywidgets
@@ -26,6 +27,7 @@ class Guess(Widget):
         self.prompt = ipywidgets.Label(tr("Choose your answer."))
         self.buttons.observe(self._commit, "value")
         super().__init__(tr("Your answer"), [ipywidgets.HBox([self.buttons, self.prompt])])
+        self.add_class("companion-guess")
 
     def reply(self) -> str:
         chosen = self.buttons.value
@@ -37,7 +39,9 @@ class Guess(Widget):
         return f"{verdict}\n\n{self.prediction.explanation}"
 
     def _commit(self, change: object) -> None:
-        self.prompt.value = tr("Now run the next cell.")
+        self.prompt.value = tr(
+            "You chose {letter}. Now run the next cell.", letter=self.buttons.value
+        )
         _waiting[self.prediction.experiment.id] = self
         if shell := get_ipython():
             shell.events.register("post_run_cell", _settle)
@@ -50,19 +54,22 @@ def guess(chapter: str, cell_id: str) -> Guess:
         raise CompanionError(
             tr("This release of the course no longer has that question. Run the next cell.")
         )
-    _waiting.pop(cell_id, None)
-    return Guess(predictions[cell_id])
+    # A click selects this cell, so the next Shift+Enter may run it again. That keeps the choice.
+    return _waiting.get(cell_id) or Guess(predictions[cell_id])
 
 
 def _settle(result: Any) -> None:
+    if not (result and result.success):
+        return
     for id, waiting in list(_waiting.items()):
         # Not every editor tells the kernel which cell it is running.
         is_it = result.info.cell_id == id or (
             result.info.raw_cell == waiting.prediction.experiment.source
         )
-        if is_it and result.success:
+        if is_it:
             del _waiting[id]
             waiting.buttons.disabled = True
             waiting.prompt.value = tr("The answer is under the next cell.")
             reply = waiting.reply()
-            display({"text/markdown": reply, "text/plain": reply}, raw=True)
+            quoted = textwrap.indent(reply, "> ", lambda _: True)
+            display({"text/markdown": quoted, "text/plain": reply}, raw=True)

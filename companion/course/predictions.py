@@ -55,8 +55,13 @@ def without_answers(chapter: Chapter) -> bytes:
         title = tr("Only reading? Show the output and the answer")
         _fold(cells[prediction.answer.id], title, f"{output}\n\n{prediction.answer.source}")
         experiment.update(outputs=[], execution_count=None)
-        ask = f'from companion import guess\n\nguess("{chapter.number}", "{id}")'
-        buttons = {**experiment, "id": f"{id}-guess", "metadata": {}, "source": ask}
+        # JupyterLab shows only the first line of a hidden source.
+        ask = tr("Run this cell to choose your answer.")
+        buttons = experiment | {
+            "id": f"{id}-guess",
+            "metadata": {"jupyter": {"source_hidden": True}},
+            "source": f'# {ask}\nfrom companion import guess\n\nguess("{chapter.number}", "{id}")',
+        }
         notebook["cells"].insert(notebook["cells"].index(experiment), buttons)
     for cell in course_cells(chapter.lesson):
         if "spoiler" in cell.tags and cell.is_code:
@@ -68,8 +73,14 @@ def without_answers(chapter: Chapter) -> bytes:
 
 def output_text(cell: dict[str, Any]) -> str:
     """What a code cell's saved outputs say, as plain text."""
-    texts = (out.get("text") or out["data"]["text/plain"] for out in cell["outputs"])
-    return "\n".join("".join(text).rstrip("\n") for text in texts)
+    return "\n".join("".join(_text(output)).rstrip("\n") for output in cell["outputs"])
+
+
+def _text(output: dict[str, Any]) -> str | list[str]:
+    if output["output_type"] == "error":
+        return f"{output['ename']}: {output['evalue']}"
+    text: str | list[str] = output.get("text") or output.get("data", {}).get("text/plain", "")
+    return text
 
 
 def _fold(cell: dict[str, Any], title: str, markdown: str) -> None:

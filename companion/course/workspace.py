@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -22,7 +23,6 @@ FORMAT = 1
 MANIFEST = Path(".companion", "manifest.json")
 VARIABLE = "COMPANION_WORKSPACE"
 """Names the workspace for a command that is run outside one. Whatever starts JupyterLab sets it."""
-DEFAULT_HELP = "the workspace (default: the one you are in, or else ./work)"
 SCAFFOLD = Path(__file__).with_name("scaffold")
 
 
@@ -188,7 +188,8 @@ def _hash(content: bytes) -> str:
 
 def _new_versions(mine: Path) -> list[Path]:
     """What upgrades have put beside an edited file."""
-    return [path for path in mine.parent.glob(f"{mine.stem}.new*{mine.suffix}") if path.is_file()]
+    name = re.compile(rf"{re.escape(mine.stem)}\.new(-\d+)?{re.escape(mine.suffix)}")
+    return [path for path in mine.parent.glob("*") if name.fullmatch(path.name)]
 
 
 def _unused(path: Path) -> Path:

@@ -5,9 +5,11 @@ import os
 import subprocess
 import sys
 
+import nbformat
 import pytest
 
 from companion.course import doctor, workspace
+from companion.reading.sdk_version import PINNED
 
 
 @pytest.fixture
@@ -17,7 +19,7 @@ def work(tmp_path):
 
 
 def examine(work, **env):
-    command = [sys.executable, "-m", "companion", "doctor"]
+    command = [sys.executable, "-P", "-m", "companion", "doctor"]
     done = subprocess.run(command, cwd=work, env=os.environ | env, capture_output=True, text=True)
     assert not done.stderr
     return done.returncode, done.stdout
@@ -31,14 +33,23 @@ def distribution(folder, name, version):
 
 def test_a_sound_set_up_with_a_harmless_agents_folder(work):
     (work / "exercises/agents").mkdir()
-    code, report = examine(work)
-    assert (code, report.count("ok ")) == (0, 7), report
+    for name in ("desk.py", "random.py"):
+        (work / "exercises" / name).touch()
+    code, report = examine(work, all_proxy="socks://127.0.0.1:9")
+    assert (code, report.count("ok  ")) == (0, 7) and sys.executable in report, report
 
 
 def test_many_faults_at_once_while_the_sdk_cannot_be_imported(work, tmp_path):
     (work / "agents.py").write_text("raise SystemExit('the doctor imported me')")
     (work / "exercises/agents").mkdir()
     (work / "exercises/agents/__init__.py").touch()
+    for name in ("openai.py", "pydantic.py", "companion.py"):
+        (work / "exercises" / name).touch()
+    error = nbformat.v4.new_output(
+        "error", ename="ModuleNotFoundError", evalue="No module named 'agents'", traceback=[]
+    )
+    cell = nbformat.v4.new_code_cell("import agents", outputs=[error])
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), work / "exercises/mine.ipynb")
     distribution(tmp_path / "site", "agents", "1.4.0")
     distribution(tmp_path / "site", "openai_agents", "0.22.0")
     kernel = tmp_path / "jupyter/kernels/python3"
@@ -54,7 +65,11 @@ def test_many_faults_at_once_while_the_sdk_cannot_be_imported(work, tmp_path):
     )
     assert code == 1 and "sk-secret" not in report
     for text in [
-        "is 0.22.0, not 0.28.0",
+        f"is 0.22.0, not {PINNED}",
+        "your openai.py",
+        "your pydantic.py",
+        "your companion.py",
+        "mine.ipynb was last run by a Python that does not have the course",
         "unrelated package",
         "your agents.py",
         "your agents,",
@@ -71,8 +86,18 @@ def test_an_import_that_fails_gives_its_reason(work, tmp_path):
     assert code == 1 and "cannot import name 'Agent'" in report
 
 
-def test_missing_packages_and_another_python(work, monkeypatch):
+def test_a_real_model_behind_a_proxy_that_cannot_be_used(work, monkeypatch):
+    monkeypatch.setattr(doctor, "_sdk", list)
+    monkeypatch.setenv("COMPANION_MODEL", "a-model")
+    monkeypatch.setenv("COMPANION_API_KEY", "made-up")
+    monkeypatch.setenv("no_proxy", "localhost")
+    monkeypatch.setenv("all_proxy", "socks://ada:secret@127.0.0.1:9")
+    (fault,) = doctor.examine(work)["Real model"]
+    assert "all_proxy" in fault.problem.lower() and "secret" not in str(fault)
+
+
+def test_missing_packages_and_a_missing_start_up_file(work, monkeypatch):
     monkeypatch.setattr(doctor, "_version", lambda name: None)
-    monkeypatch.setattr(sys, "version_info", (3, 14, 0))
-    faulty = [heading for heading, faults in doctor.examine(work).items() if faults]
-    assert faulty == ["Python", "Agents SDK", "Kernel", "Widgets"]
+    monkeypatch.setattr(doctor, "STARTUP", work / "gone")
+    faulty = {heading: len(faults) for heading, faults in doctor.examine(work).items() if faults}
+    assert faulty == {"Agents SDK": 1, "Kernel": 2, "Widgets": 1}

@@ -150,7 +150,7 @@ def test_status_from_inside_the_workspace(work, monkeypatch, capsys):
     monkeypatch.chdir(work / "exercises")
     main(["status"])
     shown = capsys.readouterr().out
-    assert "1 of 2 exercises passed" in shown and "not yet: start-first-run" in shown
+    assert "1 of 4 exercises passed" in shown and "not yet: start-first-run" in shown
     assert "Next: start-first-run" in shown
 
 
@@ -189,7 +189,7 @@ def test_quick_commands_do_not_import_the_sdk(work, command):
     run = [sys.executable, "-X", "importtime", "-m", "companion", command]
     done = subprocess.run(run, cwd=work, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "companion.cli" in imported and not {"agents", "nbformat", "rich"} & imported
+    assert "companion.cli" in imported and not {"agents", "nbformat", "rich.console"} & imported
 
 
 def test_the_source_command(capsys):

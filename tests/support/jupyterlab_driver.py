@@ -64,19 +64,46 @@ class Lab:
             }""",
             cell_id,
         )
-        return self.page.locator(".jp-Notebook .jp-Cell.jp-mod-active")
+        return self.page.locator(".jp-Notebook:visible .jp-Cell.jp-mod-active")
 
     def run(self, cell_id):
         cell = self.cell(cell_id)
         self.command("notebook:run-cell")
         return cell.locator(".jp-Cell-outputArea")
 
+    def enter(self, cell_id, code):
+        """Replace the cell's code and run it."""
+        self.cell(cell_id).locator(".cm-content").fill(code)
+        return self.run(cell_id)
+
+    def terminal(self, command):
+        """What a command prints in a new JupyterLab terminal."""
+        return self.page.evaluate(
+            """async command => {
+                const session = await jupyterapp.serviceManager.terminals.startNew();
+                let text = "";
+                session.messageReceived.connect((_, { type, content }) => {
+                    if (type === "stdout") text += content.join("");
+                });
+                session.send({ type: "stdin", content: [`${command}; echo ended-$?\\r`] });
+                for (let waits = 0; waits < 1200 && !/ended-\\d/.test(text); waits++) {
+                    await new Promise(resume => setTimeout(resume, 100));
+                }
+                await session.shutdown();
+                return text;
+            }""",
+            command,
+        )
+
     def close(self):
-        """Close every notebook without saving it, and end its kernel."""
+        """End every kernel, and close every notebook once it is saved."""
         self.page.evaluate(
             """async () => {
-                [...jupyterapp.shell.widgets("main")].forEach(each => each.dispose());
                 await jupyterapp.serviceManager.sessions.shutdownAll();
+                for (const each of [...jupyterapp.shell.widgets("main")]) {
+                    while (each.context?.model.dirty) await each.context.save();
+                    each.dispose();
+                }
             }"""
         )
 

@@ -1,0 +1,12 @@
+"""An IPython extension: a kernel that starts in a workspace uploads no trace, whatever it runs."""
+
+from pathlib import Path
+
+from companion.course import workspace
+
+
+def load_ipython_extension(_: object) -> None:
+    if workspace.enclosing(Path.cwd()):
+        from companion.course.kernel import keep_traces_here
+
+        keep_traces_here()
