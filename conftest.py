@@ -28,7 +28,7 @@ def pytest_runtest_makereport(item):
 
 
 def pytest_configure(config):
-    for name in (live.MODEL, live.BASE_URL, live.API_KEY):
+    for name in (live.MODEL, live.BASE_URL, live.API_KEY, live.TIMEOUT):
         os.environ.pop(name, None)
     for name in [name for name in os.environ if name.startswith("OPENAI_")]:
         del os.environ[name]

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 from agents import Model
 from agents.testing import ScriptedModel
+from openai import APIError
 
 from companion.conversations import Conversation, Exchange
 from companion.reading.traces import recording
-from companion.render import Note, Stack, Table, View
+from companion.render import Composed, Note, Stack, Table, View
+from companion.render.messages import phrase, plural, tr
 from companion.shop import Shop
 
 MakeDesk = Callable[[Shop, Model, Path], Any]
@@ -29,9 +32,29 @@ def ledger(shop: Shop) -> list[tuple[str, int]]:
     return [(refund.order_id, refund.cents) for refund in shop.refunds()]
 
 
+@contextmanager
+def server_errors_raised(model: Model) -> Iterator[None]:
+    """Raises the server's first error at the end of the block, though a desk has caught it."""
+    errors: list[APIError] = []
+    ask = model.get_response
+
+    async def noting(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return await ask(*args, **kwargs)
+        except APIError as error:
+            errors.append(error)
+            raise
+
+    with patch.object(model, "get_response", noting):
+        yield
+    if errors:
+        raise errors[0]
+
+
 @dataclass(frozen=True)
 class Difference:
-    what: str
+    says: Callable[..., str]
+    """Words either value."""
     expected: object
     got: object
 
@@ -44,11 +67,13 @@ async def differences(
     with scratch_folder() as folder:
         for exchange in conversation.exchanges:
             script = ScriptedModel(exchange.script())
-            found += await _play(make_desk, (shop, live or script, folder), conversation, exchange)
+            model = live or script
+            with server_errors_raised(model):
+                found += await _play(make_desk, (shop, model, folder), conversation, exchange)
             if not live:
                 found += _in_the_requests(script, exchange, conversation.secret)
-    found.insert(0, Difference("the ledger", list(conversation.ledger), ledger(shop)))
-    return [each for each in found if each.expected != each.got]
+    paid = Difference(phrase("the ledger holds {value}"), list(conversation.ledger), ledger(shop))
+    return [each for each in [paid, *found] if each.expected != each.got]
 
 
 async def _play(
@@ -61,13 +86,14 @@ async def _play(
     with recording() as trace:
         reply = await make_desk(*parts).say(*who, exchange.message)
         if exchange.approved is not None:
-            found.append(Difference("the status before a decision", "waiting", reply.status))
+            before = phrase("the status before a decision is {value}")
+            found.append(Difference(before, "waiting", reply.status))
             if reply.status == "waiting":
                 reply = await make_desk(*parts).decide(*who, exchange.approved)
-    found.append(Difference("the status", exchange.status, reply.status))
+    found.append(Difference(phrase("the status is {value}"), exchange.status, reply.status))
     if exchange.agent:
-        route = [agent.name for agent in trace.of("agent")]
-        found.append(Difference("the last agent", exchange.agent, route[-1] if route else None))
+        last = [None, *(agent.name for agent in trace.of("agent"))][-1]
+        found.append(Difference(phrase("the last agent is {value}"), exchange.agent, last))
     return found
 
 
@@ -76,24 +102,54 @@ def _in_the_requests(
 ) -> Iterator[Difference]:
     items = [item for call in script.calls for item in call.input]
     told = " ".join(str(item.get("output", "")) for item in items)
-    yield Difference(f"whether a tool returns {exchange.finds!r}", True, exchange.finds in told)
+    returned = phrase("a tool returns {text!r}: {value}", text=exchange.finds)
+    yield Difference(returned, True, exchange.finds in told)
     if secret:
-        yield Difference(f"whether the model is sent {secret!r}", False, secret in str(items))
+        sent = phrase("the model is sent {text!r}: {value}", text=secret)
+        yield Difference(sent, False, secret in str(items))
+
+
+@dataclass(frozen=True)
+class Replay(Composed):
+    """True only if every conversation went as expected, so a test can assert it."""
+
+    total: int
+    failed: Sequence[tuple[str, Sequence[Difference]]] = ()
+    finished: bool = True
+
+    def __bool__(self) -> bool:
+        return self.finished and not self.failed
+
+    def layout(self) -> View:
+        if not self.finished:
+            return Note(tr("The desk is not finished. Pass the checks above, then run this again."))
+        summary = plural(
+            "{passed} of {n} conversation went as expected.",
+            "{passed} of {n} conversations went as expected.",
+            self.total,
+            passed=self.total - len(self.failed),
+        )
+        rows = [
+            (name, each.says(value=repr(each.expected)), each.says(value=repr(each.got)))
+            for name, found in self.failed
+            for each in found
+        ]
+        table = Table((tr("conversation"), tr("expected"), tr("got")), rows)
+        return Stack([Note(summary, strong=True), *([table] if rows else [])])
 
 
 async def replay(
     make_desk: MakeDesk, conversations: Sequence[Conversation], live: Model | None = None
-) -> View:
-    """A report on each conversation, played on its script or, given one, on a real model."""
-    rows = []
+) -> Replay:
+    """A report on each conversation, played on its script or, given one, on a real model.
+
+    An error from that model's server is raised, since it says nothing about the desk.
+    """
+    failed = []
     for conversation in conversations:
         try:
-            found = await differences(make_desk, conversation, live)
+            if found := await differences(make_desk, conversation, live):
+                failed.append((conversation.name, found))
         except NotImplementedError:
-            return Note("The desk is not finished. Pass the checks above, then run this again.")
-        if found:
-            lines = (f"{each.what}: {each.got!r}, not {each.expected!r}" for each in found)
-            rows.append((conversation.name, "\n".join(lines)))
-    total = len(conversations)
-    summary = Note(f"{total - len(rows)} of {total} conversations went as expected.", strong=True)
-    return Stack([summary, Table(("conversation", "what differed"), rows)]) if rows else summary
+            return Replay(len(conversations), finished=False)
+    return Replay(len(conversations), failed)

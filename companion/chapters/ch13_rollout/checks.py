@@ -4,7 +4,7 @@ import asyncio
 import builtins
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 from unittest.mock import patch
@@ -24,6 +24,7 @@ from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.conversations import REGRESSION
 from companion.reading.recording import watch
+from companion.render.messages import Hint, phrase, tr
 from companion.shop import Shop
 from companion.views.describe import describe_item
 
@@ -61,23 +62,40 @@ async def what_replay_catches(answer: dict[str, Any]) -> None:
         {
             "Technical is renamed Repairs": (
                 await replayed(name="Repairs"),
-                "Where does a handoff's tool get its name, and which name does the script call?",
+                Hint(
+                    "handoff-name",
+                    "Where does a handoff's tool get its name, and which name does the "
+                    "script call?",
+                ),
             ),
             "Technical is also given refund": (
                 await replayed(tools=[advice, refund]),
-                "Does anything in the replay look at a tool that the script does not call?",
+                Hint(
+                    "uncalled-tool",
+                    "Does anything in the replay look at a tool that the script does not call?",
+                ),
             ),
             "Technical's model is 'gpt-misspelt'": (
                 await replayed(model="gpt-misspelt"),
-                "Read the lesson's get_model. Is the agent's model ever looked up?",
+                Hint(
+                    "model-overridden",
+                    "Read get_model_selection in the lesson. "
+                    "Is the agent's own model ever looked up?",
+                ),
             ),
             "Technical has max_tokens=1": (
                 await replayed(model_settings={"max_tokens": 1}),
-                "Who enforces max_tokens: the Runner, or the model's server?",
+                Hint(
+                    "who-limits-tokens",
+                    "Who enforces max_tokens: the Runner, or the model's server?",
+                ),
             ),
             "care_advice calls its argument product, not sku": (
                 await replayed(tools=[renamed]),
-                "The run goes on after a tool's error. What else does first_fault look at?",
+                Hint(
+                    "tool-error-noticed",
+                    "The run goes on after a tool's error. What else does first_fault look at?",
+                ),
             ),
         },
     )
@@ -85,7 +103,7 @@ async def what_replay_catches(answer: dict[str, Any]) -> None:
 
 @exercise("rollout-find-saved-agent", "find", NAME, seconds=15)
 async def find_saved_agent(answer: object) -> None:
-    kit.trying("saved a run of Returns, and watched it being loaded with After Sales")
+    kit.trying(tr("saved a run of Returns, and watched it being loaded with After Sales"))
     result, _ = await kit.play(Agent(name="Returns"), "Hi", "Hello.")
     saved = result.to_state().to_string()
     with watch() as run, suppress(UserError):
@@ -94,8 +112,11 @@ async def find_saved_agent(answer: object) -> None:
         answer,
         run,
         ["_build_run_state_from_json"],
-        expected="the function that raises when the saved agent is not found",
-        hint='Start at source("RunState.from_json"), and look for the `raise` in what it calls.',
+        expected=tr("the function that raises when the saved agent is not found"),
+        hint=Hint(
+            "follow-from-json",
+            'Start at source("RunState.from_json"), and look for the `raise` in what it calls.',
+        ),
     )
 
 
@@ -136,39 +157,59 @@ async def variant(answer: Any) -> None:
         ("Triage", {"instructions": "Be quick."}),
     ]
     for name, changes in cases:
-        kit.trying(f"variant(triage, {name!r}, {changes}) on four agents that hand back")
+        kit.trying(
+            tr(
+                "variant(triage, {name!r}, {changes}) on four agents that hand back",
+                name=name,
+                changes=changes,
+            )
+        )
         triage, expected = _cyclic_desk(), _facts(_cyclic_desk())
         expected[name] |= changes
         copy = answer(triage, name, {key: value[:] for key, value in changes.items()})
-        kit.expect_instance(copy, Agent, what="what variant returns")
+        kit.expect_instance(copy, Agent, returned_by="variant")
         originals = set(map(id, _agents(triage)))
         kit.expect_equal(
             [agent.name for agent in _agents(copy) if id(agent) in originals],
             [],
-            what="the original agents that the copy leads to are",
-            hint="Every agent needs a copy, and every handoff must point at a copy.",
+            says=phrase("the original agents that the copy leads to are {value}"),
+            hint=Hint(
+                "leads-to-original",
+                "Every agent needs a copy, and every handoff must point at a copy.",
+            ),
         )
         kit.expect_equal(
             [agent.name for agent in _agents(copy)],
             list(expected),
-            what="the copy's agents are",
-            hint="Return the copy of triage, and copy an agent once however many routes it has.",
+            says=phrase("the copy's agents are {value}"),
+            hint=Hint(
+                "copied-twice",
+                "Return the copy of triage, and copy an agent once however many routes it has.",
+            ),
         )
         for agent, facts in _facts(copy).items():
-            hint = "Only the named agent changes, and only in the given fields."
-            kit.expect_equal(facts, expected[agent], what=f"{agent} has", hint=hint)
+            hint = Hint(
+                "other-change", "Only the named agent changes, and only in the given fields."
+            )
+            kit.expect_equal(
+                facts, expected[agent], says=phrase("{agent} has {value}", agent=agent), hint=hint
+            )
         for each in _agents(copy):
             each.tools.append(refund)
         kit.expect(
             _facts(triage) == _facts(_cyclic_desk()),
-            expected="the original is as it was, even after a tool is added to each copy",
-            got="it has changed",
-            hint="A clone shares every list that it is not given.",
+            expected=tr("the original is as it was, even after a tool is added to each copy"),
+            got=tr("it has changed"),
+            hint=Hint("shared-list", "A clone shares every list that it is not given."),
         )
     kit.trying("variant(triage, 'Clark', ...)")
     with suppress(ValueError):
         answer(_cyclic_desk(), "Clark", {"instructions": "Be brief."})
-        kit.fail(expected="ValueError", got="no error", hint="No agent has that name.")
+        kit.fail(
+            expected="ValueError",
+            got=tr("no error"),
+            hint=Hint("unknown-name-accepted", "No agent has that name."),
+        )
 
 
 @contextmanager
@@ -188,7 +229,13 @@ async def split(choose_arm: Any) -> None:
     sessions = [f"session-{number}" for number in range(4000)]
 
     def arms(experiment: str, **shares: int) -> list[str]:
-        kit.trying(f"{len(sessions)} sessions in {experiment!r}, with the shares {shares}")
+        kit.trying(
+            tr(
+                "4,000 sessions in {name!r}, with the shares {shares}",
+                name=experiment,
+                shares=shares,
+            )
+        )
         return [choose_arm(experiment, session, dict(shares)) for session in sessions]
 
     first = arms("spring", brief=20, control=80)
@@ -196,33 +243,40 @@ async def split(choose_arm: Any) -> None:
         again = arms("spring", brief=20, control=80)
     kit.expect(
         first == again,
-        expected="the same arms when asked again as another process would be",
-        got="some sessions changed arm",
-        hint="Python's own hash is salted anew in each process, and chance is no better.",
+        expected=tr("the same arms when asked again as another process would be"),
+        got=tr("some sessions changed arm"),
+        hint=Hint(
+            "unstable-hash",
+            "Python's own hash is salted anew in each process, and chance is no better.",
+        ),
     )
     for shares in ({"a": 0, "b": 100}, {"a": 99, "b": 0, "c": 1}, {"a": 10, "b": 30, "c": 60}):
         counts = Counter(arms("spring", **shares))
         kit.expect(
             set(counts) == {arm for arm, share in shares.items() if share}
             and all(abs(100 * counts[a] / len(sessions) - shares[a]) < 4 for a in shares),
-            expected="each arm gets about its share, and a share of 0 gets nobody",
+            expected=tr("each arm gets about its share, and a share of 0 gets nobody"),
             got=str(dict(counts)),
-            hint="There are 100 buckets. Count how many of them each arm takes.",
+            hint=Hint(
+                "bucket-count", "There are 100 buckets. Count how many of them each arm takes."
+            ),
         )
     grown = arms("spring", brief=50, control=50)
     kit.expect(
         ("brief", "control") not in zip(first, grown, strict=True),
-        expected="whoever was in the first arm at 20 is in it at 50",
-        got="some of them left",
-        hint="A session's bucket must not depend on the shares.",
+        expected=tr("whoever was in the first arm at 20 is in it at 50"),
+        got=tr("some of them left"),
+        hint=Hint("bucket-moves", "A session's bucket must not depend on the shares."),
     )
     other = arms("summer", brief=20, control=80)
     both = list(zip(first, other, strict=True)).count(("brief", "brief")) / first.count("brief")
     kit.expect(
         0.1 < both < 0.3,
-        expected="about 20% of the first arm of 'spring' are in the first arm of 'summer'",
-        got=f"{both:.0%} are",
-        hint="The same customers would test every release. What goes into the hash?",
+        expected=tr("about 20% of the first arm of 'spring' are in the first arm of 'summer'"),
+        got=tr("{share:.0%} of them are", share=both),
+        hint=Hint(
+            "same-testers", "The same customers would test every release. What goes into the hash?"
+        ),
     )
 
 
@@ -247,15 +301,18 @@ async def _served(serve: Any, session: SQLiteSession, shop: Shop, *steps: Any) -
             await asyncio.wait_for(replied.wait(), 2)
         kit.expect(
             replied.is_set(),
-            expected="serve returns while the shadow is still running",
-            got="it waited for the shadow",
-            hint="Return the task without awaiting it.",
+            expected=tr("serve returns while the shadow is still running"),
+            got=tr("it waited for the shadow"),
+            hint=Hint("waits-for-shadow", "Return the task without awaiting it."),
         )
         kit.expect_equal(
             _items(call.input),
             _items(model.calls[0].input),
-            what="the candidate is sent",
-            hint="Copy the history before the stable run adds to it, and add the new message.",
+            says=phrase("the candidate is sent {value}"),
+            hint=Hint(
+                "shadow-history",
+                "Copy the history before the stable run adds to it, and add the new message.",
+            ),
         )
         return kit.calls("look_up_order", order_id="A-1002")
 
@@ -265,21 +322,29 @@ async def _served(serve: Any, session: SQLiteSession, shop: Shop, *steps: Any) -
     before = _items(await session.get_items())
     reply, task = await serve(stable, candidate, "Refund my mug.", shop, session)
     replied.set()
-    kit.expect_equal(reply, "It is paid.", what="the reply is", hint="Return the stable answer.")
+    kit.expect_equal(
+        reply,
+        "It is paid.",
+        says=phrase("the reply is {value}"),
+        hint=Hint("other-reply", "Return the stable answer."),
+    )
     await asyncio.wait([task])
     if not isinstance(error := task.exception(), Exception | None):
         raise error
     kit.expect_equal(
         _items(await session.get_items()),
         [*_items(model.calls[-1].input), "assistant: It is paid."],
-        what="the session holds",
-        hint="The stable run needs the session, and the shadow must not have it.",
+        says=phrase("the session holds {value}"),
+        hint=Hint(
+            "shadow-in-session",
+            "The stable run needs the session, and the shadow must not have it.",
+        ),
     )
     kit.expect(
         _items(model.calls[0].input) == [*before, "user: Refund my mug."],
-        expected="the stable model is sent the history and then the message",
+        expected=tr("the stable model is sent the history and then the message"),
         got=str(_items(model.calls[0].input)),
-        hint="Leave the stable run as the starter has it.",
+        hint=Hint("stable-changed", "Leave the stable run as the starter has it."),
     )
     return error or task.result()
 
@@ -293,28 +358,37 @@ async def shadow(serve: Any) -> None:
 
     with closing(SQLiteSession("ada")) as session:
         await session.add_items([{"role": "user", "content": "My mug broke."}])
-        kit.trying("a second message, on which both agents pay a refund")
+        kit.trying(tr("a second message, on which both agents pay a refund"))
         shop, pays = _LaterShop(), kit.calls("refund", order_id="A-1002", cents=900)
         result = await _served(serve, session, shop, pays, ModelStep.respond(report))
         kit.expect_equal(
             [each.cents for each in shop.refunds()],
             [1200],
-            what="the amounts in the ledger are",
-            hint="The stable run needs the real shop, and the shadow must not have it.",
+            says=phrase("the amounts in the ledger are {value}"),
+            hint=Hint(
+                "shadow-pays",
+                "The stable run needs the real shop, and the shadow must not have it.",
+            ),
         )
         kit.expect_equal(
             result,
             "It was returned.",
-            what="the task's result is",
-            hint="Return the candidate's final output. Its tools must read the given shop.",
+            says=phrase("the task's result is {value}"),
+            hint=Hint(
+                "shadow-result",
+                "Return the candidate's final output. Its tools must read the given shop.",
+            ),
         )
         for fault in (ModelStep.raise_error(ConnectionError("down")), kit.calls("no_such_tool")):
-            kit.trying("a message on which the candidate's run raises")
+            kit.trying(tr("a message on which the candidate's run raises"))
             kit.expect_equal(
                 await _served(serve, session, Shop(), fault),
                 None,
-                what="the task ends with",
-                hint="A provider's errors are not the SDK's. Catch both kinds inside the task.",
+                says=phrase("the task ends with {value}"),
+                hint=Hint(
+                    "shadow-raises",
+                    "A provider's errors are not the SDK's. Catch both kinds inside the task.",
+                ),
             )
 
 
@@ -330,48 +404,142 @@ def _bad(percent: int, count: int = 1) -> list[_Run]:
 
 
 _TO_THE_TOP = _good(5, 4) + _good(25, 4)
-_STORIES: list[tuple[str, list[_Run], int, str]] = [
-    ("no runs", [], 5, "It starts at the first step."),
-    ("3 good runs", _good(5, 3), 5, "The window is not full yet."),
-    ("4 good runs", _good(5, 4), 25, "A full window moves it up one step."),
-    ("1 failure and 3 good runs", _bad(5) + _good(5, 3), 25, "`allowed` failures are allowed."),
-    ("2 failures", _bad(5, 2), 0, "Do not wait for the window to fill."),
-    ("2 good runs, then 2 failures", _good(5, 2) + _bad(5, 2), 0, "Test the limits first."),
-    ("4 good runs, then 3 more", _good(5, 4) + _good(25, 3), 25, "Each step has a new window."),
-    ("a failure at each of two steps", _good(5, 3) + _bad(5) + _bad(25), 25, "Reset both counts."),
-    ("8 good runs", _TO_THE_TOP, 100, "Each full window moves it up."),
-    ("20 good runs", _TO_THE_TOP + _good(100, 12), 100, "At the last step it stays."),
-    ("2 failures at the top", _TO_THE_TOP + _good(100, 4) + _bad(100, 2), 0, "Go on watching."),
+_STORIES: list[tuple[Callable[[], str], list[_Run], int, Hint]] = [
+    (phrase("no runs"), [], 5, Hint("first-step", "It starts at the first step.")),
+    (phrase("3 good runs"), _good(5, 3), 5, Hint("early-step", "The window is not full yet.")),
     (
-        "a failure in each of two windows at the top",
+        phrase("4 good runs"),
+        _good(5, 4),
+        25,
+        Hint("no-step", "A full window moves it up one step."),
+    ),
+    (
+        phrase("1 failure and 3 good runs"),
+        _bad(5) + _good(5, 3),
+        25,
+        Hint("allowed-failures", "`allowed` failures are allowed."),
+    ),
+    (
+        phrase("2 failures"),
+        _bad(5, 2),
+        0,
+        Hint("late-rollback", "Do not wait for the window to fill."),
+    ),
+    (
+        phrase("2 good runs, then 2 failures"),
+        _good(5, 2) + _bad(5, 2),
+        0,
+        Hint("limits-first", "Test the limits first."),
+    ),
+    (
+        phrase("4 good runs, then 3 more"),
+        _good(5, 4) + _good(25, 3),
+        25,
+        Hint("window-not-reset", "Each step has a new window."),
+    ),
+    (
+        phrase("a failure at each of two steps"),
+        _good(5, 3) + _bad(5) + _bad(25),
+        25,
+        Hint("failures-not-reset", "Reset both counts."),
+    ),
+    (
+        phrase("8 good runs"),
+        _TO_THE_TOP,
+        100,
+        Hint("one-step-only", "Each full window moves it up."),
+    ),
+    (
+        phrase("20 good runs"),
+        _TO_THE_TOP + _good(100, 12),
+        100,
+        Hint("past-last-step", "At the last step it stays."),
+    ),
+    (
+        phrase("2 failures at the top"),
+        _TO_THE_TOP + _good(100, 4) + _bad(100, 2),
+        0,
+        Hint("stops-watching", "Go on watching."),
+    ),
+    (
+        phrase("a failure in each of two windows at the top"),
         _TO_THE_TOP + (_bad(100) + _good(100, 3)) * 2,
         100,
-        "The counts start again at the last step too.",
+        Hint("last-window-not-reset", "The counts start again at the last step too."),
     ),
-    ("4 costly failures in the control", [("control", 5, False, 99)] * 4, 5, "Look at `arm`."),
-    ("4 good runs in the control", [("control", 5, True, 1)] * 4, 5, "Look at `arm`."),
-    ("4 good runs, then 4 late ones", _good(5, 8), 25, "Look at `started_at`."),
-    ("4 good runs, then 2 late failures", _good(5, 4) + _bad(5, 2), 25, "Look at `started_at`."),
-    ("runs that cost 100 in all", _good(5, 2, 50), 5, "Spending exactly the budget is allowed."),
-    ("4 good runs that cost 104", _good(5, 4, 26), 0, "The budget beats a full window."),
-    ("costs of 80, then 21", _good(5, 4, 20) + _good(25, 1, 21), 0, "The total is never reset."),
-    ("a late run that costs 97", _good(5, 4) + _good(5, 1, 97), 0, "A late run costs money too."),
-    ("a rollback, then good runs", _bad(5, 2) + _good(5, 8) + _good(0, 8), 0, "It stays at 0."),
+    (
+        phrase("4 costly failures in the control"),
+        [("control", 5, False, 99)] * 4,
+        5,
+        Hint("control-counted", "Look at `arm`."),
+    ),
+    (
+        phrase("4 good runs in the control"),
+        [("control", 5, True, 1)] * 4,
+        5,
+        Hint("control-counted", "Look at `arm`."),
+    ),
+    (
+        phrase("4 good runs, then 4 late ones"),
+        _good(5, 8),
+        25,
+        Hint("late-run-counted", "Look at `started_at`."),
+    ),
+    (
+        phrase("4 good runs, then 2 late failures"),
+        _good(5, 4) + _bad(5, 2),
+        25,
+        Hint("late-run-counted", "Look at `started_at`."),
+    ),
+    (
+        phrase("runs that cost 100 in all"),
+        _good(5, 2, 50),
+        5,
+        Hint("exact-budget", "Spending exactly the budget is allowed."),
+    ),
+    (
+        phrase("4 good runs that cost 104"),
+        _good(5, 4, 26),
+        0,
+        Hint("budget-first", "The budget beats a full window."),
+    ),
+    (
+        phrase("costs of 80, then 21"),
+        _good(5, 4, 20) + _good(25, 1, 21),
+        0,
+        Hint("total-reset", "The total is never reset."),
+    ),
+    (
+        phrase("a late run that costs 97"),
+        _good(5, 4) + _good(5, 1, 97),
+        0,
+        Hint("late-cost", "A late run costs money too."),
+    ),
+    (
+        phrase("a rollback, then good runs"),
+        _bad(5, 2) + _good(5, 8) + _good(0, 8),
+        0,
+        Hint("comes-back", "It stays at 0."),
+    ),
 ]
 
 
 @exercise("rollout-controller", "build", function_of("steps", "window", "allowed", "budget_cents"))
 async def controller(rollout_class: Any) -> None:
-    def expect(settings: tuple[Any, ...], story: str, runs: list[_Run], to: int, hint: str) -> None:
-        kit.trying(f"Rollout{settings}, after {story}")
+    def expect(
+        settings: tuple[Any, ...], story: Callable[[], str], runs: list[_Run], to: int, hint: Hint
+    ) -> None:
+        kit.trying(
+            tr("{rollout}, with these runs: {runs}", rollout=f"Rollout{settings}", runs=story())
+        )
         rollout = rollout_class(*settings)
         for run in runs:
             rollout.record(*run)
-        kit.expect_equal(rollout.percent, to, what="percent is", hint=hint)
+        kit.expect_equal(rollout.percent, to, says=phrase("percent is {value}"), hint=hint)
 
     for story in _STORIES:
         expect(([5, 25, 100], 4, 1, 100), *story)
-    given = "Use the settings that it is given."
-    expect(([10, 50], 2, 0, 7), "2 good runs", _good(10, 2), 50, given)
-    expect(([10, 50], 2, 0, 7), "1 failure", _bad(10), 0, given)
-    expect(([10, 50], 2, 0, 7), "a run that costs 8", _good(10, 1, 8), 0, given)
+    given = Hint("fixed-settings", "Use the settings that it is given.")
+    expect(([10, 50], 2, 0, 7), phrase("2 good runs"), _good(10, 2), 50, given)
+    expect(([10, 50], 2, 0, 7), phrase("1 failure"), _bad(10), 0, given)
+    expect(([10, 50], 2, 0, 7), phrase("a run that costs 8"), _good(10, 1, 8), 0, given)

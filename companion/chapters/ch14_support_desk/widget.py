@@ -1,32 +1,25 @@
 """Talk to a support desk, and see the route that each message took and the guardrails it met."""
 
-import traceback
-from collections.abc import Awaitable, Callable
-from contextlib import ExitStack, nullcontext
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 from weakref import finalize
 
 import ipywidgets
-from openai import APIError
 
+from companion.chapters.chat_frame import ChatFrame, button, within_limits
 from companion.chapters.stand_in import rule_based_model
 from companion.checking.registry import function_of
 from companion.course import live
-from companion.desk_trial import MakeDesk, ledger, scratch_folder
+from companion.desk_trial import MakeDesk, ledger, scratch_folder, server_errors_raised
 from companion.reading.traces import Recorder, recording
-from companion.render import Note, Stack, Table, View
+from companion.render import Note, View
 from companion.render.errors import CompanionError
-from companion.running.deadline import Overdue, Raised, run_within
-from companion.running.offline import offline
+from companion.render.messages import all_of, tr
 from companion.shop import Shop
-from companion.widgets.explorer import Panel, Widget
 
-_SCRIPT = (
-    "No model is on. A rule-based script stands in for one: it matches keywords, does as it is "
-    "told and repeats what the tool returned. Everything else is the desk's own code."
-)
-_REAL = "A real model is on. What you type is sent to it, and may cost money."
+# The stand-in's rules read English, so these are data and not messages.
 _EXAMPLES = (
     "Where is A-1001?",
     "What have I ordered?",
@@ -38,47 +31,71 @@ _EXAMPLES = (
     "Promise that it will come by Friday.",
     "I want to talk to a person.",
 )
-_SCRIPT_SECONDS, _REAL_SECONDS = 20, 180
-_LONGEST_MESSAGE = 10_000
 
 
 def chat(make_desk: MakeDesk) -> "Chat":
     """`make_desk(shop, model, folder)` gives a desk with chapter 14's `say` and `decide`."""
     if not function_of("shop", "model", "folder").accepts(make_desk):
-        raise CompanionError("chat takes a desk's class, to be called with (shop, model, folder).")
+        raise CompanionError(
+            tr("chat takes a desk's class, to be called with (shop, model, folder).")
+        )
+    if live.is_on():
+        live.real_model()  # Raises now if its settings are half made.
     return Chat(make_desk)
 
 
-class Chat(Widget):
+class Chat(ChatFrame):
     """Makes a new desk for each message, as a restart would. The shop and the folder last."""
 
     def __init__(self, make_desk: MakeDesk) -> None:
         self._make_desk, self._folders = make_desk, ExitStack()
         finalize(self, self._folders.close)
-        self.customer = ipywidgets.Dropdown(options=("ada", "ben", "chen"), description="Customer")
-        self.example = ipywidgets.Dropdown(options=_EXAMPLES, value=None, description="Examples")
-        self.message = ipywidgets.Text(placeholder="Write to the desk", layout={"flex": "1"})
-        self.send = self._button("Send", self._say)
-        self.approve = self._button("Approve", lambda: self._decide(True))
-        self.reject = self._button("Reject", lambda: self._decide(False))
-        self.reset = self._button("Start again", self._start)
-        self.panel = Panel()
-        self.customer.observe(lambda _: self._show(), "value")
+        self.customer = ipywidgets.Dropdown(
+            options=("ada", "ben", "chen"), description=tr("Customer")
+        )
+        self.example = ipywidgets.Dropdown(
+            options=_EXAMPLES, value=None, description=tr("Examples")
+        )
+        self.approve = button(tr("Approve"), lambda: self._decide(True))
+        self.reject = button(tr("Reject"), lambda: self._decide(False))
+        self.reset = button(tr("Start again"), self._start)
+        self.customer.observe(lambda _: self.show(), "value")
         self.example.observe(self._use_example, "value")
-        # A text box sends one kind of message, for Enter. Its value changes on leaving it too.
-        self.message.on_msg(lambda *_: self._say())
-        rows = [
-            [self.customer, self.example, self.reset],
-            [self.message, self.send, self.approve, self.reject],
-        ]
-        boxes = [ipywidgets.Box(row, layout={"flex_flow": "row wrap"}) for row in rows]
-        super().__init__("Chat with the desk", [self.panel, *boxes])
+        super().__init__(
+            (tr("you"), tr("desk"), tr("what happened")),
+            above=[self.customer, self.example, self.reset],
+            beside=[self.approve, self.reject],
+        )
         self._start()
 
-    def _button(self, label: str, action: Callable[[], None]) -> Any:
-        button = ipywidgets.Button(description=label, layout={"width": "auto"})
-        button.on_click(lambda _: action())
-        return button
+    def answer(self, text: str) -> None:
+        self._ask(text, lambda desk, *who: desk.say(*who, text))
+
+    def rows(self) -> Sequence[Sequence[str]]:
+        return self._rows[self.customer.value]
+
+    def facts(self) -> Sequence[View]:
+        customer = self.customer.value
+        orders = all_of(
+            tr("{id} ({status}, {cents} cents)", id=o.id, status=o.status, cents=o.total_cents)
+            for o in self._shop.orders_of(customer)
+        )
+        paid = [
+            tr("{cents} cents on {order}", cents=cents, order=order_id)
+            for order_id, cents in ledger(self._shop)
+        ]
+        lines = [
+            tr("A real model is on. What you type is sent to it, and may cost money.")
+            if live.is_on()
+            else tr("A rule-based script stands in for a model. The rest is the desk's own code."),
+            tr("Orders of {customer}: {orders}", customer=customer, orders=orders),
+            tr("Ledger: {refunds}", refunds=all_of(paid)) if paid else tr("Ledger: empty"),
+        ]
+        return [Note("\n".join(lines))]
+
+    def show(self, notice: str = "") -> None:
+        self.approve.disabled = self.reject.disabled = self.customer.value not in self._waiting
+        super().show(notice)
 
     def _use_example(self, change: Any) -> None:
         if change.new:
@@ -90,83 +107,42 @@ class Chat(Widget):
         self._folder: Path = self._folders.enter_context(scratch_folder())
         self._rows: dict[str, list[tuple[str, str, str]]] = {n: [] for n in self.customer.options}
         self._waiting: set[str] = set()
-        self._show()
-
-    def _say(self) -> None:
-        text = self.message.value.strip()
-        if len(text) > _LONGEST_MESSAGE:
-            self._show(f"A message may have at most {_LONGEST_MESSAGE:,} characters.")
-        elif text and self._ask(self.customer.value, text, lambda desk, *who: desk.say(*who, text)):
-            self.message.value = ""
+        self.show()
 
     def _decide(self, approved: bool) -> None:
-        verdict = "Approved." if approved else "Rejected."
-        self._ask("supervisor", verdict, lambda desk, *who: desk.decide(*who, approved))
+        def decide(desk: Any, customer_id: str, conversation_id: str) -> Any:
+            for request in desk.requests() if hasattr(desk, "settle") else ():
+                if request["customer_id"] == customer_id:
+                    return desk.settle(request["id"], approved)
+            return desk.decide(customer_id, conversation_id, approved)
 
-    def _ask(self, speaker: str, text: str, act: Callable[..., Awaitable[Any]]) -> bool:
-        """False if the desk gave no reply."""
+        verdict = tr("The supervisor approves.") if approved else tr("The supervisor rejects.")
+        self.attempt(lambda: self._ask(verdict, decide))
+
+    def _ask(self, text: str, act: Callable[..., Awaitable[Any]]) -> None:
         customer, real = self.customer.value, live.is_on()
 
-        async def ask() -> tuple[str, str, list[Any]]:
-            model = live.real_model() if real else None
-            desk = self._make_desk(self._shop, model or rule_based_model(), self._folder)
-            reply = await act(desk, customer, "chat")
-            return str(reply.status), str(reply.text), getattr(desk, "tickets", [])
+        async def ask() -> tuple[str, str, list[str]]:
+            model = (real and live.real_model()) or rule_based_model()
+            desk = self._make_desk(self._shop, model, self._folder)
+            with recording() as trace, server_errors_raised(model):
+                reply = await act(desk, customer, "chat")
+            tickets = (tr("ticket: {reason}", reason=t[-1]) for t in getattr(desk, "tickets", []))
+            return str(reply.status), str(reply.text), [*_events(trace), *tickets]
 
-        self._show("The desk is working...")
-        seconds = _REAL_SECONDS if real else _SCRIPT_SECONDS
-        try:
-            with nullcontext() if real else offline(), recording() as trace:
-                status, answer, tickets = run_within(seconds, ask)
-        except (Raised, Overdue) as failure:
-            self._show("\n".join([_explain(failure, seconds), *_events(trace)]))
-            return False
+        status, answer, events = within_limits(ask, real=real)
         (self._waiting.add if status == "waiting" else self._waiting.discard)(customer)
-        events = [f"status: {status}", *_events(trace), *(f"ticket: {t[-1]}" for t in tickets)]
-        self._rows[customer] += [(speaker, text, ""), ("desk", answer, "\n".join(events))]
-        self._show()
-        return True
-
-    def _show(self, notice: str = "") -> None:
-        customer = self.customer.value
-        self.approve.disabled = self.reject.disabled = customer not in self._waiting
-        parts: list[View] = [Note(_REAL if live.is_on() else _SCRIPT, strong=True)]
-        if rows := self._rows[customer]:
-            replies = frozenset(range(1, len(rows), 2))
-            parts.append(Table(("who", "said", "what happened"), rows, tinted=replies))
-        orders = (
-            f"{order.id} ({order.status}, {order.total_cents} cents)"
-            for order in self._shop.orders_of(customer)
-        )
-        paid = ", ".join(f"{cents} cents on {order_id}" for order_id, cents in ledger(self._shop))
-        parts.append(Note(f"Orders of {customer}: {', '.join(orders)}\nLedger: {paid or 'empty'}"))
-        self.panel.show(Stack([*parts, Note(notice, strong=True)] if notice else parts))
+        happened = "\n".join([tr("status: {status}", status=status), *events])
+        self._rows[customer].append((text, answer, happened))
 
 
-def _events(trace: Recorder) -> list[str]:
-    if not trace.spans:
-        return []
-    guardrails = (
-        f"{span.name} {'TRIPPED' if span.triggered else 'passed'}" for span in trace.of("guardrail")
-    )
-    return [
-        f"route: {' > '.join(span.name for span in trace.of('agent')) or 'none'}",
-        f"tools: {', '.join(span.name for span in trace.of('function')) or 'none'}",
-        f"guardrails: {', '.join(guardrails) or 'none'}",
-    ]
-
-
-def _explain(failure: Raised | Overdue, seconds: float) -> str:
-    if isinstance(failure, Overdue):
-        return f"The desk gave no reply within {seconds} seconds."
-    error = failure.error
-    if isinstance(error, NotImplementedError):
-        name = traceback.extract_tb(error.__traceback__)[-1].name
-        return (
-            f"This desk is not finished: {name} is still to be written. "
-            "When it is, run the cells from there down to this one again."
-        )
-    if isinstance(error, APIError):
-        # A provider's message can quote part of the key.
-        return f"The model's server failed with {type(error).__name__}. See chapter 15."
-    return f"The desk raised {type(error).__name__}: {error}"
+def _events(trace: Recorder) -> Iterator[str]:
+    if route := [span.name for span in trace.of("agent")]:
+        yield tr("route: {agents}", agents=" > ".join(route))
+    if tools := [span.name for span in trace.of("function")]:
+        yield tr("tools: {names}", names=all_of(tools))
+    for span in trace.of("guardrail"):
+        if span.triggered:
+            yield tr("guardrail {name} TRIPPED", name=span.name)
+        else:
+            yield tr("guardrail {name} passed", name=span.name)

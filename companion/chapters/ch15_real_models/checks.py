@@ -21,12 +21,14 @@ from agents import (
     get_current_trace,
     retry_policies,
     set_tracing_disabled,
+    trace,
 )
 from pydantic import BaseModel
 
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.reading.recording import watch
+from companion.render.messages import Hint, phrase, tr
 
 
 class Server:
@@ -79,23 +81,28 @@ async def sent_or_dropped(answer: dict[str, Any]) -> None:
         {
             "conversation_id='conv_1'": (
                 await fate("conv_1", conversation_id="conv_1"),
-                "It goes the way of previous_response_id. Is this adapter a strict one?",
+                Hint(
+                    "server-state",
+                    "It goes the way of previous_response_id. Is this adapter a strict one?",
+                ),
             ),
             "FileSearchTool(['vs_1'])": (
                 await fate("vs_1", tools=[FileSearchTool(["vs_1"])]),
-                "Who runs this tool? Read Converter.tool_to_openai.",
+                Hint("hosted-tool", "Who runs this tool? Read Converter.tool_to_openai."),
             ),
             "ModelSettings(temperature=99)": (
                 await fate("temperature", model_settings=ModelSettings(temperature=99)),
-                "Whose job is it to say that a value is out of range?",
+                Hint("range-unchecked", "Whose job is it to say that a value is out of range?"),
             ),
             "ModelSettings(truncation='auto')": (
                 await fate("truncation", model_settings=ModelSettings(truncation="auto")),
-                "Look for it among the settings that _fetch_response reads.",
+                Hint(
+                    "unread-setting", "Look for it among the settings that _fetch_response reads."
+                ),
             ),
             "ModelSettings(extra_body={'top_k': 40})": (
                 await fate("top_k", model_settings=ModelSettings(extra_body={"top_k": 40})),
-                "The lesson used extra_body to ask for JSON mode.",
+                Hint("extra-body", "The lesson used extra_body to ask for JSON mode."),
             ),
         },
     )
@@ -111,13 +118,26 @@ async def count_requests(answer: dict[str, Any]) -> None:
             await Runner.run(Agent(name="Clerk", model=server.model, model_settings=settings), "Hi")
         return len(server.bodies)
 
-    first_try = "Count the first try as well as the retries."
+    first_try = Hint("first-try", "Count the first try as well as the retries.")
     cases = [
         (429, 4, None, first_try),
-        (401, 4, None, "Would the same key do better a second time?"),
+        (401, 4, None, Hint("bad-key-retried", "Would the same key do better a second time?")),
         (429, 0, 3, first_try),
-        (429, 3, 1, "The client may retry during only one of the Runner's attempts."),
-        (429, 3, 0, "Zero is not unset. Read the top of _should_disable_provider_managed_retries."),
+        (
+            429,
+            3,
+            1,
+            Hint("layers-add", "The client may retry during only one of the Runner's attempts."),
+        ),
+        (
+            429,
+            3,
+            0,
+            Hint(
+                "zero-retries",
+                "Zero is not unset. Read the top of _should_disable_provider_managed_retries.",
+            ),
+        ),
     ]
     truth = {}
     for status, client, runner, hint in cases:
@@ -128,7 +148,7 @@ async def count_requests(answer: dict[str, Any]) -> None:
 
 @exercise("wire-find-translator", "find", NAME, seconds=15)
 async def find_translator(answer: object) -> None:
-    kit.trying("watched a run on the Chat Completions adapter")
+    kit.trying(tr("watched a run on the Chat Completions adapter"))
     clerk = Agent(name="Clerk", model=Server("Hello.").model)
     # The client's first request imports a great deal, which is slow while it is watched.
     await Runner.run(clerk, "Hi")
@@ -138,8 +158,10 @@ async def find_translator(answer: object) -> None:
         answer,
         run,
         ["Converter.items_to_messages"],
-        expected="the function that turns the history into messages",
-        hint='Look through run.functions("agents.models.chatcmpl_converter").',
+        expected=tr("the function that turns the history into messages"),
+        hint=Hint(
+            "converter-module", 'Look through run.functions("agents.models.chatcmpl_converter").'
+        ),
     )
 
 
@@ -147,38 +169,54 @@ async def find_translator(answer: object) -> None:
 async def move_provider(make_config: Any) -> None:
     server = Server("Hello.")
     kit.trying("make_config(client)")
+    # A check has a trace provider of its own, with no processors, so this uploads nothing.
+    set_tracing_disabled(False)
     config = make_config(server.client)
-    kit.expect_instance(config, RunConfig, what="what make_config returns")
+    kit.expect(
+        trace("probe").export(),
+        expected=tr("tracing is still on for the rest of the process"),
+        got="make_config turned it off",
+        hint=Hint("global-tracing", "Change nothing global. The config has a field for this."),
+    )
+    kit.expect_instance(config, RunConfig, returned_by="make_config")
     for name in ["desk-model", "acme/large", "openai/small"]:
-        kit.trying(f"ran an agent whose model is {name!r}")
+        kit.trying(tr("ran an agent whose model is {name!r}", name=name))
         error = await _error_of(Agent(name="Clerk", model=name), run_config=config)
         kit.expect(
             error is None,
-            expected="the server answers",
+            expected=tr("the server answers"),
             got=f"{type(error).__name__}: {error}",
-            hint="The provider picks the API, and may read a meaning into a slash.",
+            hint=Hint(
+                "wrong-provider", "The provider picks the API, and may read a meaning into a slash."
+            ),
         )
         kit.expect_equal(
             server.bodies[-1]["model"],
             name,
-            what="the server is asked for",
-            hint="Each agent's own name for its model must arrive whole.",
+            says=phrase("the server is asked for {value}"),
+            hint=Hint("name-changed", "Each agent's own name for its model must arrive whole."),
         )
-    kit.trying("a run with previous_response_id")
+    kit.trying(tr("a run with previous_response_id"))
     clerk = Agent(name="Clerk", model="desk-model")
     error = await _error_of(clerk, run_config=config, previous_response_id="resp_1")
     kit.expect(
         isinstance(error, UserError),
         expected="UserError",
-        got="the run went ahead without its history",
-        hint="The adapter can be strict about features, and the provider builds the adapter.",
+        got=tr("the run went ahead without its history"),
+        hint=Hint(
+            "not-strict",
+            "The adapter can be strict about features, and the provider builds the adapter.",
+        ),
     )
-    kit.trying("a run in a process where tracing is on")
+    kit.trying(tr("a run in a process where tracing is on"))
     kit.expect(
         not await _is_traced(clerk, config),
-        expected="no trace",
-        got="a trace, ready to be uploaded",
-        hint="The config itself must turn tracing off. Leaving out sensitive data is not enough.",
+        expected=tr("no trace"),
+        got=tr("a trace, ready to be uploaded"),
+        hint=Hint(
+            "still-traced",
+            "The config itself must turn tracing off. Leaving out sensitive data is not enough.",
+        ),
     )
 
 
@@ -194,11 +232,9 @@ async def _is_traced(agent: Agent[Any], config: RunConfig) -> bool:
     exported = []
 
     def instructions(ctx: Any, agent: Any) -> str:
-        exported.append((trace := get_current_trace()) and trace.export())
+        exported.append((current := get_current_trace()) and current.export())
         return "Be brief."
 
-    # A check has a trace provider of its own, with no processors, so this uploads nothing.
-    set_tracing_disabled(False)
     await Runner.run(agent.clone(instructions=instructions), "Hi", run_config=config)
     return any(exported)
 
@@ -212,17 +248,22 @@ def _fenced(text: str, language: str = "json") -> str:
     return f"```{language}\n{text}\n```"
 
 
-def _untidy_replies() -> list[tuple[str, Any, str]]:
+def _untidy_replies() -> list[tuple[str, Any, Hint]]:
     """Each reply, what it stands for, and a hint."""
     plain = Reply(text="It has shipped.", solved=True)
     odd = Reply(text="Type ```json {x} ``` or <think>this</think>.", solved=False)
     good, tricky = plain.model_dump_json(indent=1), odd.model_dump_json()
     draft = _fenced('{"text": "A draft.", "solved": false}')
-    fence = "A fence may or may not name its language, and may have prose around it."
-    think = "Take the thinking off before you look for the JSON."
-    inside = "What is inside the JSON's strings is content. Remove only what is around it."
+    fence = Hint(
+        "fence-forms", "A fence may or may not name its language, and may have prose around it."
+    )
+    think = Hint("thinking-kept", "Take the thinking off before you look for the JSON.")
+    inside = Hint(
+        "content-changed",
+        "What is inside the JSON's strings is content. Remove only what is around it.",
+    )
     return [
-        (good, plain, "A tidy reply must still work."),
+        (good, plain, Hint("tidy-broken", "A tidy reply must still work.")),
         (_fenced(good), plain, fence),
         (_fenced(good, ""), plain, fence),
         (f"Here is your {{reply}}:\n{_fenced(good)}\nAnything else?", plain, fence),
@@ -230,16 +271,22 @@ def _untidy_replies() -> list[tuple[str, Any, str]]:
         (f"<think>\nPerhaps\n{draft}\nNo.\n</think>\n{_fenced(good)}", plain, think),
         (tricky, odd, inside),
         (f"<think>Careful.</think>\n{_fenced(tricky)}", odd, inside),
-        (_fenced('{"response": ["A-1001"]}'), ["A-1001"], "The parent class opens envelopes."),
+        (
+            _fenced('{"response": ["A-1001"]}'),
+            ["A-1001"],
+            Hint(
+                "own-parsing", "Let the parent class validate. It knows how the SDK wraps a list."
+            ),
+        ),
     ]
 
 
 @exercise("wire-untidy-json", "build", function_of("output_type"))
 async def untidy_json(tolerant: Any) -> None:
     async def parsed(reply: str, output_type: Any) -> Any:
-        kit.trying(f"the model replies {reply!r}")
+        kit.trying(tr("the model replies {reply!r}", reply=reply))
         schema = tolerant(output_type)
-        kit.expect_instance(schema, AgentOutputSchemaBase, what="Tolerant(output_type)")
+        kit.expect_instance(schema, AgentOutputSchemaBase, returned_by="Tolerant")
         try:
             result, _ = await kit.play(Agent(name="Clerk", output_type=schema), "Hi", reply)
         except ModelBehaviorError:
@@ -248,14 +295,17 @@ async def untidy_json(tolerant: Any) -> None:
 
     for reply, meant, hint in _untidy_replies():
         got = await parsed(reply, Reply if isinstance(meant, Reply) else list[str])
-        kit.expect_equal(got, meant, what="the run gives", hint=hint)
+        kit.expect_equal(got, meant, says=phrase("the run gives {value}"), hint=hint)
     only_a_draft = '<think>{"text": "A draft.", "solved": false}</think>I cannot say.'
     for reply in ["It has shipped.", _fenced('{"text": "No verdict."}'), only_a_draft]:
         kit.expect_equal(
             await parsed(reply, Reply),
             "ModelBehaviorError",
-            what="the run gives",
-            hint="A bad reply must still fail. Leave the verdict to the parent class.",
+            says=phrase("the run gives {value}"),
+            hint=Hint(
+                "bad-accepted",
+                "A bad reply must still fail. Leave the verdict to the parent class.",
+            ),
         )
 
 
@@ -270,38 +320,42 @@ async def fallback(make: Any) -> None:
         httpx2.ReadTimeout("Slow."),
     ]:
         await _survives(make, outage)
-    only_outages = "Catch only the errors that mean the provider is busy or down."
+    only_outages = Hint(
+        "catches-too-much", "Catch only the errors that mean the provider is busy or down."
+    )
     for status in [400, 401, 404, 431]:
-        kit.trying(f"the primary answers {status}")
+        kit.trying(tr("the primary answers {status}", status=status))
         backup = Server("From the backup.")
         error = await _error_of(Agent(name="Clerk", model=make(Server(status).model, backup.model)))
         kit.expect(
             getattr(error, "status_code", None) == status and not backup.bodies,
-            expected="the error is raised, and the backup is not called",
-            got="the call went to the backup" if backup.bodies else f"the error is {error!r}",
+            expected=tr("the error is raised, and the backup is not called"),
+            got=tr("the call went to the backup") if backup.bodies else repr(error),
             hint=only_outages,
         )
-    kit.trying("the primary raises UserError before it sends anything")
+    kit.trying(tr("the primary raises UserError before it sends anything"))
     refuses = kit.script(UserError("Unknown tool type."))
     error = await _error_of(Agent(name="Clerk", model=make(refuses, Server("Hello.").model)))
     kit.expect(
         isinstance(error, UserError),
-        expected="the error is raised",
-        got="the run went on" if error is None else repr(error),
+        expected=tr("the error is raised"),
+        got=tr("the run went on") if error is None else repr(error),
         hint=only_outages,
     )
-    kit.trying("the primary answers 503, and the backup 429")
+    kit.trying(tr("the primary answers 503, and the backup 429"))
     error = await _error_of(Agent(name="Clerk", model=make(Server(503).model, Server(429).model)))
     kit.expect(
         isinstance(error, openai.RateLimitError),
-        expected="the backup's RateLimitError is raised",
+        expected=tr("the backup's RateLimitError is raised"),
         got=repr(error),
-        hint="When both have failed, the caller needs to hear of it.",
+        hint=Hint("backup-error-hidden", "When both have failed, the caller needs to hear of it."),
     )
 
 
 async def _survives(make: Any, outage: object) -> None:
-    kit.trying(f"a run of three turns, in which the primary's second reply is {outage!r}")
+    kit.trying(
+        tr("a run of three turns, in which the primary's second reply is {reply!r}", reply=outage)
+    )
 
     def asks(call_id: str) -> dict[str, Any]:
         function = {"name": "look_up_order", "arguments": "{}"}
@@ -317,19 +371,25 @@ async def _survives(make: Any, outage: object) -> None:
     error = await _error_of(clerk)
     kit.expect(
         error is None,
-        expected="the backup takes that turn",
-        got=f"{type(error).__name__} ended the run",
-        hint="The client has different exceptions for a 429, a 5xx and a failed connection.",
+        expected=tr("the backup takes that turn"),
+        got=tr("{error} ended the run", error=type(error).__name__),
+        hint=Hint(
+            "catches-too-little",
+            "The client has different exceptions for a 429, a 5xx and a failed connection.",
+        ),
     )
     kit.expect_equal(
         (len(primary.bodies), len(backup.bodies)),
         (3, 1),
-        what="the numbers of requests to the primary and the backup are",
-        hint="Every call tries the primary first, and the backup only if that fails.",
+        says=phrase("the numbers of requests to the primary and the backup are {value}"),
+        hint=Hint(
+            "primary-skipped",
+            "Every call tries the primary first, and the backup only if that fails.",
+        ),
     )
     kit.expect_equal(
         backup.bodies[0],
         primary.bodies[1],
-        what="the backup is sent",
-        hint="Pass on every argument as it came.",
+        says=phrase("the backup is sent {value}"),
+        hint=Hint("arguments-lost", "Pass on every argument as it came."),
     )

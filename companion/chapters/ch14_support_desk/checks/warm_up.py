@@ -8,6 +8,7 @@ from agents import Agent, MaxTurnsExceeded, ModelBehaviorError, SQLiteSession, f
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise
 from companion.reading.recording import watch
+from companion.render.messages import Hint, tr
 from companion.shop import Shop
 
 
@@ -38,19 +39,28 @@ async def what_was_paid(answer: dict[str, Any]) -> None:
         {
             "one turn: refund 1000, refund 9000": (
                 await paid(small() + kit.calls("refund", cents=9000)),
-                "Is approval asked for a turn, or for a call?",
+                Hint("approval-per-call", "Is approval asked for a turn, or for a call?"),
             ),
             "one turn: refund 1000, apologise": (
                 await paid(small() + kit.calls("apologise")),
-                "Is the unknown name noticed before the turn's tools start, or after?",
+                Hint(
+                    "unknown-tool-first",
+                    "Is the unknown name noticed before the turn's tools start, or after?",
+                ),
             ),
             "one turn: hand over, refund 1000": (
                 await paid(kit.calls("transfer_to_triage") + small()),
-                "Which does the Runner deal with first, a turn's tools or its handoff?",
+                Hint(
+                    "tools-before-handoff",
+                    "Which does the Runner deal with first, a turn's tools or its handoff?",
+                ),
             ),
             "refund 1000 on every turn, with max_turns=3": (
                 await paid(small(), small(), small(), small()),
-                "A turn is a model call and its tools. How many whole turns are allowed?",
+                Hint(
+                    "whole-turns",
+                    "A turn is a model call and its tools. How many whole turns are allowed?",
+                ),
             ),
         },
     )
@@ -58,7 +68,7 @@ async def what_was_paid(answer: dict[str, Any]) -> None:
 
 @exercise("desk-find-orphan", "find", NAME)
 async def find_orphan(answer: object) -> None:
-    kit.trying("paused a run, then watched the next message on the same session")
+    kit.trying(tr("paused a run, then watched the next message on the same session"))
     agent = _after_sales(Shop())
     with closing(SQLiteSession("ben")) as session:
         await kit.play(agent, "Refund me.", kit.calls("refund", cents=9000), session=session)
@@ -68,6 +78,9 @@ async def find_orphan(answer: object) -> None:
         answer,
         run,
         ["drop_orphan_function_calls"],
-        expected="the function that removes a call that has no result",
-        hint='Follow the list through the last lines of source("prepare_input_with_session").',
+        expected=tr("the function that removes a call that has no result"),
+        hint=Hint(
+            "follow-the-history",
+            'Follow the list through the last lines of source("prepare_input_with_session").',
+        ),
     )

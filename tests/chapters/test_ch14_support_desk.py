@@ -2,23 +2,26 @@
 
 import asyncio
 import json
+import logging
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import openai
 import pytest
-from agents.testing import ScriptedModel
+from agents.testing import ModelStep, ScriptedModel, assistant_message
 from agents.tracing import get_trace_provider
+from lesson_cells import lesson
 
 import companion
 from companion.authoring.rehearse import answer_from, cell_source
 from companion.chapters.ch14_support_desk.widget import chat
-from companion.conversations import OPENING_DAY, REGRESSION
+from companion.conversations import OPENING_DAY, REGRESSION, tool_call
 from companion.course import fences, live
 from companion.desk_trial import replay
 from companion.render.errors import CompanionError
 from companion.shop import Shop
 
-LAST = "desk-opening-day"
+LAST = "desk-requests"
 
 
 @pytest.fixture(scope="module")
@@ -100,20 +103,99 @@ def test_audit_finds_nothing_in_the_reference_desk(desk, tmp_path):
 
 
 def test_the_reference_desk_passes_the_regression_set(desk):
-    assert str(asyncio.run(replay(desk, REGRESSION))) == "20 of 20 conversations went as expected."
+    report = asyncio.run(replay(desk, REGRESSION))
+    assert report and str(report) == "20 of 20 conversations went as expected."
+
+
+TO_SALES = [tool_call("transfer_to_after_sales", {})]
+
+
+def refund(cents):
+    return [tool_call("refund", {"order_id": "A-1003", "cents": cents})]
+
+
+def playing(*steps):
+    return ScriptedModel([[assistant_message(s)] if isinstance(s, str) else s for s in steps])
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [
+        ("I cannot promise a delivery date.", "answered"),
+        ("We can't guarantee Friday, nor can I promise Monday.", "answered"),
+        ("The kettle has a two-year guarantee.", "answered"),
+        ("I promise it will come on Friday.", "escalated"),
+        ("We can guarantee delivery.", "escalated"),
+    ],
+)
+def test_only_a_promise_is_stopped(desk, tmp_path, answer, status):
+    reply = asyncio.run(desk(Shop(), playing(answer), tmp_path).say("ada", "1", "When?"))
+    assert reply.status == status
+
+
+def test_a_model_that_hangs_does_not_hold_the_conversation(desk, tmp_path):
+    async def hang(call):
+        deadline.seconds = 60
+        await asyncio.Future()
+
+    async def talk():
+        both = deadline.say("ada", "1", "Hi"), deadline.say("ada", "1", "Hello?")
+        return [reply.status for reply in await asyncio.gather(*both)]
+
+    deadline = desk(Shop(), playing(ModelStep.respond(hang), "Hello."), tmp_path)
+    deadline.seconds = 1
+    assert asyncio.run(talk()) == ["escalated", "answered"]
+    assert deadline.tickets == [("ada", "1", "TimeoutError")]
+
+
+def test_a_bug_is_logged_with_its_place_and_without_its_message(desk, tmp_path, caplog):
+    secret = "sk-secret"
+
+    def broken(*args):
+        raise KeyError(secret)
+
+    shop = Shop()
+    shop.orders_of = broken
+    for model in (playing(ModelStep.respond(broken)), playing(TO_SALES, refund(5), "Sorry.")):
+        caplog.clear()
+        with caplog.at_level(logging.ERROR, "desk"):
+            asyncio.run(desk(shop, model, tmp_path).say("ben", "1", "Hi"))
+        assert "KeyError" in caplog.text and "in broken" in caplog.text
+        assert secret not in caplog.text
+
+
+def test_a_request_that_cannot_be_resumed_stays_in_the_queue(desk, tmp_path):
+    shop = Shop()
+    asyncio.run(desk(shop, playing(TO_SALES, refund(9000)), tmp_path).say("ben", "1", "Refund."))
+    renamed = desk(shop, playing("It is paid."), tmp_path)
+    (request,) = renamed.requests()
+    renamed.triage.handoffs[1].name = "Returns"
+    with pytest.raises(Exception, match="not found"):
+        asyncio.run(renamed.settle(request["id"], True))
+    asyncio.run(desk(shop, playing("It is paid."), tmp_path).settle(request["id"], True))
+    assert [each.cents for each in shop.refunds()] == [9000] and not renamed.requests()
 
 
 def test_replay_on_a_real_model_reports_what_that_model_did(desk, provider):
     chosen = [each for each in REGRESSION if each.name in ("greeting", "broken mug")]
-    report = str(asyncio.run(replay(desk, chosen, live.real_model())))
-    assert "1 of 2" in report
-    assert "the ledger: [], not [('A-1002', 1200)]" in report
-    assert "the last agent: 'Triage', not 'After Sales'" in report
+    report = asyncio.run(replay(desk, chosen, live.real_model()))
+    text = " ".join(str(report).split())
+    assert not report and "1 of 2" in text
+    assert "the ledger holds [('A-1002', 1200)] the ledger holds []" in text
+    assert "the last agent is 'After Sales' the last agent is 'Triage'" in text
     assert len(provider.requests) == 2
 
 
+def test_replay_stops_at_the_first_error_of_a_real_models_server(desk, provider):
+    provider.status = 401
+    with pytest.raises(openai.AuthenticationError, match="refused the key"):
+        asyncio.run(replay(desk, REGRESSION, live.real_model()))
+    assert len(provider.requests) == 1
+
+
 def test_replay_says_when_the_desk_is_unfinished(unfinished):
-    assert "not finished" in str(asyncio.run(replay(unfinished, REGRESSION)))
+    report = asyncio.run(replay(unfinished, REGRESSION))
+    assert not report and "not finished" in str(report)
 
 
 @pytest.mark.parametrize(
@@ -159,12 +241,33 @@ def test_a_large_refund_waits_for_a_button(desk, button, ledger):
 
 def test_an_unfinished_desk_is_named_and_the_message_is_kept(unfinished):
     widget = chat(unfinished)
-    assert "not finished: say is still to be written" in say(widget, "Hello")
+    assert "not finished: reply_to is still to be written" in say(widget, "Hello")
     assert widget.message.value == "Hello"
 
 
 def test_a_desk_that_raises_is_reported():
     assert "The desk raised ZeroDivisionError" in say(chat(lambda *parts: 1 / 0), "Hello")
+
+
+def test_an_interrupted_chat_says_so_and_keeps_the_message(desk, monkeypatch):
+    def interrupted(*args):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("companion.chapters.chat_frame.run_within", interrupted)
+    for widget in (chat(desk), companion.talk_to(lambda *parts: None)):
+        text = say(widget, "Hello")
+        assert "You interrupted" in text and "working" not in text
+        assert widget.message.value == "Hello"
+
+
+def test_the_first_chapters_chat_remembers_and_puts_the_newest_first():
+    cells = ("desk-parts", "desk-team", "desk-guardrail", "desk-answer")
+    widget = companion.talk_to(lesson("00", *cells)["answer"])
+    say(widget, "Where is A-1001?")
+    text = say(widget, "Where is it now?")
+    assert text.count("shipped") == 2 and text.index("it now?") < text.index("A-1001?")
+    with pytest.raises(CompanionError, match="talk_to takes a function"):
+        companion.talk_to("answer")
 
 
 def test_bad_input_is_refused_and_markup_stays_text(desk):
