@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from markupsafe import Markup
 
 from companion.course.beliefs import Belief, Place, beliefs, places
 from companion.render import RULE, Folded, Note, Stack, View
+from companion.render.messages import tr
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,28 @@ class Entry(View):
 
     @property
     def _verdict(self) -> str:
-        return self.belief.verdict[0].upper() + self.belief.verdict[1:]
+        return {
+            "fact": tr("Fact."),
+            "partly": tr("Partly."),
+            "myth": tr("Myth."),
+            "other API": tr("Other API."),
+        }[self.belief.verdict]
 
     def as_text(self) -> str:
-        return f"{self.belief.claim}\n  {self._verdict}. {self.belief.truth}\n  {self.links}"
+        return f"{self.belief.claim}\n  {self._verdict} {self.belief.truth}\n  {self.links}"
 
     def as_html(self) -> Markup:
         return Markup(
             '<div style="margin-left:18px;padding:6px 0;border-bottom:{}">'
-            "<i>{}</i><br><b>{}.</b> {}<br>{}</div>"
+            "<i>{}</i><br><b>{}</b> {}<br>{}</div>"
         ).format(RULE, self.belief.claim, self._verdict, self.belief.truth, self.links.as_html())
+
+
+class Index(Stack):
+    def _repr_mimebundle_(self, **_: object) -> Any:
+        # nbval compares the plain text, which must not change with every other lesson.
+        stable = tr("[An index of beliefs: print it to see it as text]")
+        return {"text/plain": stable, "text/html": self._repr_html_()}
 
 
 def belief_index(containing: str = "") -> View:
@@ -49,11 +63,11 @@ def belief_index(containing: str = "") -> View:
             title = f"{shown[0].chapter.number} {shown[0].title}"
             chapters.setdefault(title, []).append(Entry(belief, Links(shown)))
     if not chapters:
-        return Note(f"No belief mentions {containing!r}.")
+        return Note(tr("No belief mentions {text!r}.", text=containing))
     if containing:
-        return Stack([entry for entries in chapters.values() for entry in entries])
-    return Stack([Folded(f"{title} ({len(e)})", Stack(e)) for title, e in chapters.items()])
+        return Index([entry for entries in chapters.values() for entry in entries])
+    return Index([Folded(f"{title} ({len(e)})", Stack(e)) for title, e in chapters.items()])
 
 
 def _label(place: Place) -> str:
-    return f"Chapter {place.chapter.number}, {place.section}"
+    return tr("Chapter {number}, {section}", number=place.chapter.number, section=place.section)

@@ -21,7 +21,7 @@ from companion.desk_trial import replay
 from companion.render.errors import CompanionError
 from companion.shop import Shop
 
-LAST = "desk-requests"
+LOCKS, LAST = "desk-opening-day", "desk-requests"
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def desk():
 
 @pytest.fixture(scope="module")
 def unfinished():
-    return answer_from(LAST, fences.starter(cell_source(LAST, "answer")))
+    return answer_from(LOCKS, fences.starter(cell_source(LOCKS, "answer")))
 
 
 @pytest.fixture(autouse=True)
@@ -241,7 +241,7 @@ def test_a_large_refund_waits_for_a_button(desk, button, ledger):
 
 def test_an_unfinished_desk_is_named_and_the_message_is_kept(unfinished):
     widget = chat(unfinished)
-    assert "not finished: reply_to is still to be written" in say(widget, "Hello")
+    assert "not finished: say is still to be written" in say(widget, "Hello")
     assert widget.message.value == "Hello"
 
 

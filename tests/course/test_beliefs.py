@@ -67,6 +67,17 @@ def test_the_index_links_each_tagged_belief_to_the_heading_above_its_first_cell(
         assert beliefs()["agent-fields"].claim not in form
 
 
+def test_a_new_chapter_joins_the_index_and_leaves_the_compared_output_as_it_was(lesson, tmp_path):
+    before = belief_index()._repr_mimebundle_()
+    cell = new_code_cell("pass", metadata={"tags": ["fact:agent-fields"]})
+    for folder in ("notebooks", "exercises"):
+        notebook = new_notebook(cells=[new_markdown_cell("# Jugs"), cell])
+        nbformat.write(notebook, tmp_path / folder / "23_jugs.ipynb")
+    after = belief_index()._repr_mimebundle_()
+    assert "23_jugs.ipynb#Jugs" in after["text/html"]
+    assert after["text/plain"] == before["text/plain"]
+
+
 def test_the_index_can_be_searched(lesson):
     found = belief_index("FINAL_OUTPUT").as_text()
     assert "Myth." in found and "Fact." not in found

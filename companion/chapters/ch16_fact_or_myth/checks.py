@@ -26,6 +26,7 @@ from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_messag
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.reading.recording import watch
+from companion.render.messages import Hint, phrase, tr
 from companion.shop import Order, Shop
 
 REFUSAL = "Please never send us a password."
@@ -46,17 +47,19 @@ async def loud_or_quiet(answer: dict[str, Any]) -> None:
         return "works" if sent.model_settings.temperature == 0.2 else "ignored"
 
     misspelt: dict[str, Any] = {"temp": 0.2}
-    about_dicts = "Read what _coerce_model_settings does with a dict and its keys."
+    about_dicts = Hint(
+        "settings-dict", "Read what _coerce_model_settings does with a dict and its keys."
+    )
     kit.expect_predictions(
         answer,
         {
             "Agent(..., temperature=0.2)": (
                 await result(temperature=0.2),
-                "Agent is a plain dataclass. Is that one of its fields?",
+                Hint("not-a-field", "Agent is a plain dataclass. Is that one of its fields?"),
             ),
             "clerk.temperature = 0.2": (
                 await result({"temperature": 0.2}),
-                "The lesson tried the same thing with max_turns.",
+                Hint("stray-attribute", "The lesson tried the same thing with max_turns."),
             ),
             "Agent(..., model_settings={'temperature': 0.2})": (
                 await result(model_settings={"temperature": 0.2}),
@@ -68,7 +71,9 @@ async def loud_or_quiet(answer: dict[str, Any]) -> None:
             ),
             "Agent(..., model_settings=ModelSettings(temp=0.2))": (
                 await result(model_settings=ModelSettings(**misspelt)),
-                "The lesson tried the same thing with max_completion_tokens.",
+                Hint(
+                    "dropped-keyword", "The lesson tried the same thing with max_completion_tokens."
+                ),
             ),
         },
     )
@@ -80,10 +85,10 @@ async def whose_name(answer: dict[str, Any]) -> None:
     nowhere = httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(404)))
     client = openai.OpenAI(base_url="https://models.invalid", api_key="none", http_client=nowhere)
 
-    def home(name: str) -> tuple[str, str]:
+    def home(name: str) -> tuple[str, Hint]:
         path = name.removeprefix("client.")
         root, found = (agents, "sdk") if path == name else (client, "assistants")
-        hint = f"Look through dir({name.rpartition('.')[0]})."
+        hint = Hint("follow-the-dots", "Look through dir({owner}).", owner=name.rpartition(".")[0])
         try:
             with warnings.catch_warnings(action="ignore"):
                 attrgetter(path)(root)
@@ -104,7 +109,7 @@ async def whose_name(answer: dict[str, Any]) -> None:
 
 @exercise("myth-find-the-decider", "find", NAME)
 async def find_the_decider(answer: object) -> None:
-    kit.trying("watched a run of an agent whose handoff has an is_enabled function")
+    kit.trying(tr("watched a run of an agent whose handoff has an is_enabled function"))
     to_manager = handoff(Agent(name="Manager"), is_enabled=lambda ctx, agent: True)
     with watch() as run:
         await kit.play(Agent(name="Clerk", handoffs=[to_manager]), "Hi", "Hello.")
@@ -112,8 +117,11 @@ async def find_the_decider(answer: object) -> None:
         answer,
         run,
         ["get_handoffs"],
-        expected="the function that returns an agent's enabled handoffs",
-        hint='Look through run.functions("agents.run_internal.turn_preparation").',
+        expected=tr("the function that returns an agent's enabled handoffs"),
+        hint=Hint(
+            "preparation-module",
+            'Look through run.functions("agents.run_internal.turn_preparation").',
+        ),
     )
 
 
@@ -122,28 +130,31 @@ async def tutorial_desk(answer: Any) -> None:
     with closing(SQLiteSession("ada")) as session:
         await _hands_over_and_remembers(answer, session)
     with closing(SQLiteSession("ben")) as session:
-        kit.trying("a message with a password in it")
+        kit.trying(tr("a message with a password in it"))
         kit.expect_equal(
             await _ask(answer, "My password is hunter2.", session, kit.script("Thank you.")),
             REFUSAL,
-            what="the function returns",
-            hint="The guardrail must be on the first agent, in the field for its kind.",
+            says=phrase("the function returns {value}"),
+            hint=Hint(
+                "guardrail-missing",
+                "The guardrail must be on the first agent, in the field for its kind.",
+            ),
         )
     with closing(SQLiteSession("chen")) as session:
-        kit.trying("a model that never gives an answer")
+        kit.trying(tr("a model that never gives an answer"))
         model = kit.script(*(kit.calls("look_up_order", order_id="A-1001") for _ in range(11)))
         with suppress(MaxTurnsExceeded):
             returned = await _ask(answer, "Hi", session, model)
             kit.fail(
                 expected="MaxTurnsExceeded",
-                got=f"the function returned {returned!r}",
-                hint="Let that error reach the caller.",
+                got=tr("the function returned {value!r}", value=returned),
+                hint=Hint("limit-swallowed", "Let that error reach the caller."),
             )
         kit.expect_equal(
             len(model.calls),
             4,
-            what="the number of model calls is",
-            hint="Whose setting is the turn limit: the agent's or the run's?",
+            says=phrase("the number of model calls is {value}"),
+            hint=Hint("turn-limit", "Whose setting is the turn limit: the agent's or the run's?"),
         )
 
 
@@ -154,40 +165,48 @@ async def _ask(answer: Any, message: str, session: SQLiteSession, model: Scripte
         if not any(sign in str(error) for sign in ("unexpected keyword", "has no attribute")):
             raise
         kit.fail(
-            expected="every name exists in the SDK",
+            expected=tr("every name exists in the SDK"),
             got=f"{type(error).__name__}: {error}",
-            hint="Find what the SDK calls this, and where it goes. Deleting it will not mend it.",
+            hint=Hint(
+                "invented-name",
+                "Find what the SDK calls this, and where it goes. Deleting it will not mend it.",
+            ),
         )
 
 
 async def _hands_over_and_remembers(answer: Any, session: SQLiteSession) -> None:
-    kit.trying("a first message, which Triage answers")
+    kit.trying(tr("a first message, which Triage answers"))
     model = kit.script("Hello, Ada.", kit.calls("transfer_to_after_sales"), "I can refund it.")
     kit.expect_equal(
         await _ask(answer, "I am Ada.", session, model),
         "Hello, Ada.",
-        what="the function returns",
-        hint="Return the run's final output.",
+        says=phrase("the function returns {value}"),
+        hint=Hint("not-final-output", "Return the run's final output."),
     )
     kit.expect_equal(
         kit.offered(model.calls[0]),
         ["look_up_order", "transfer_to_after_sales"],
-        what="Triage's model is offered",
-        hint="Triage keeps its tool, and the agent that hands over lists its targets.",
+        says=phrase("Triage's model is offered {value}"),
+        hint=Hint(
+            "other-offer", "Triage keeps its tool, and the agent that hands over lists its targets."
+        ),
     )
-    kit.trying("a second message in that session, which Triage hands over")
+    kit.trying(tr("a second message in that session, which Triage hands over"))
     await _ask(answer, "My kettle leaks.", session, model)
     kit.expect(
         "I am Ada." in str(model.calls[1].input) and "leaks" in str(await session.get_items()),
-        expected="the first message is sent again, and the second is saved in the session",
-        got=f"the model was sent {model.calls[1].input}",
-        hint="The Runner needs the session itself.",
+        expected=tr("the first message is sent again, and the second is saved in the session"),
+        got=tr("the model was sent {items}", items=model.calls[1].input),
+        hint=Hint("no-session", "The Runner needs the session itself."),
     )
     kit.expect_equal(
         [call.model_settings.max_tokens for call in model.calls],
         [256] * 3,
-        what="the caps on Triage's two calls and on After Sales' are",
-        hint="ModelSettings drops a keyword that it does not know, and each agent has its own.",
+        says=phrase("the caps on Triage's two calls and on After Sales' are {value}"),
+        hint=Hint(
+            "token-cap",
+            "ModelSettings drops a keyword that it does not know, and each agent has its own.",
+        ),
     )
 
 
@@ -215,15 +234,23 @@ async def port_assistant(make_chat: Any) -> None:
     model = ScriptedModel([_costing(*step) for step in steps])
     kit.trying("make_chat(model, shop)")
     chat = make_chat(model, _Branch())
-    kit.expect(callable(chat), expected="a function", got=repr(chat), hint="Return `chat` itself.")
+    kit.expect(
+        callable(chat),
+        expected=tr("a function"),
+        got=repr(chat),
+        hint=Hint("not-a-function", "Return `chat` itself."),
+    )
 
     async def says(customer: str, text: str, expected: tuple[str, int]) -> ModelCall:
         kit.trying(f"chat({customer!r}, {text!r})")
         kit.expect_equal(
             await kit.settled(chat(customer, text)),
             expected,
-            what="chat returns",
-            hint="Return the final text, and the input tokens of all this run's model calls.",
+            says=phrase("chat returns {value}"),
+            hint=Hint(
+                "other-result",
+                "Return the final text, and the input tokens of all this run's model calls.",
+            ),
         )
         return model.calls[-1]
 
@@ -231,30 +258,35 @@ async def port_assistant(make_chat: Any) -> None:
     kit.expect_equal(
         (sent.system_instructions, kit.tool_results(sent)),
         (RULES, ["delayed"]),
-        what="the instructions and the tool's results are",
-        hint="The agent needs RULES, and a tool that asks the shop that make_chat was given.",
+        says=phrase("the instructions and the tool's results are {value}"),
+        hint=Hint(
+            "rules-or-shop",
+            "The agent needs RULES, and a tool that asks the shop that make_chat was given.",
+        ),
     )
     sent = await says("ada", "Good morning.", ("Hello.", 40))
     kit.expect(
         _said(sent, "A-1004") == [0],
-        expected="nothing of Ben's is in Ada's request",
+        expected=tr("nothing of Ben's is in Ada's request"),
         got=str(sent.input),
-        hint="Each customer had a thread of their own.",
+        hint=Hint("shared-history", "Each customer had a thread of their own."),
     )
     await says("ben", "Thank you.", ("Welcome.", 200))
     sent = await says("ben", "Goodbye.", ("Bye.", 250))
     history = ["Has A-1004 left?", "delayed", "Not yet.", "Thank you.", "Goodbye."]
     kit.expect(
         _said(sent, *history, "Good morning.") == [1, 1, 1, 1, 1, 0],
-        expected=f"Ben's request has each of {history} once",
+        expected=tr("Ben's request has each of {texts} once", texts=history),
         got=str(sent.input),
-        hint="Keep each customer's whole history between calls, and send it once.",
+        hint=Hint(
+            "history-wrong", "Keep each customer's whole history between calls, and send it once."
+        ),
     )
     kit.expect_equal(
         [item.get("role") for item in sent.input if "Goodbye." in str(item.get("content"))],
         ["user"],
-        what="the roles of the messages whose content is the new text are",
-        hint="The customer's text is a message from the user.",
+        says=phrase("the roles of the messages whose content is the new text are {value}"),
+        hint=Hint("other-role", "The customer's text is a message from the user."),
     )
 
 
@@ -283,25 +315,45 @@ def _imitation(skips: Callable[[list[Any], Any], bool]) -> Any:
 
 @exercise("myth-settle-it", "build", function_of("run"))
 async def settle_it(holds: Any) -> None:
-    repeat = "Repeat a call under a new call_id, through `run`, and note when the tool's code runs."
-    control = "Too few runs is not enough. Check that a call with other arguments does run."
+    repeat = Hint(
+        "no-repeat",
+        "Repeat a call under a new call_id, through `run`, and note when the tool's code runs.",
+    )
+    control = Hint(
+        "no-control", "Too few runs is not enough. Check that a call with other arguments does run."
+    )
     worlds = [
-        ("the real Runner.run", Runner.run, False, repeat),
-        ("an SDK that does as claimed", _imitation(lambda seen, new: new in seen), True, repeat),
+        (tr("your experiment on the real Runner.run"), Runner.run, False, repeat),
         (
-            "an SDK that runs a tool only once",
+            tr("your experiment on an SDK that does as claimed"),
+            _imitation(lambda seen, new: new in seen),
+            True,
+            repeat,
+        ),
+        (
+            tr("your experiment on an SDK that runs a tool only once"),
             _imitation(lambda seen, _: bool(seen)),
             False,
             control,
         ),
-        ("an SDK that runs no tools", _imitation(lambda *_: True), False, control),
         (
-            "an SDK that runs only the first call and its repeats",
+            tr("your experiment on an SDK that runs no tools"),
+            _imitation(lambda *_: True),
+            False,
+            control,
+        ),
+        (
+            tr("your experiment on an SDK that runs only the first call and its repeats"),
             _imitation(lambda seen, new: bool(seen) and new != seen[0]),
             False,
-            "Counting is not enough. Look at which arguments the tool was run with.",
+            Hint(
+                "only-counts",
+                "Counting is not enough. Look at which arguments the tool was run with.",
+            ),
         ),
     ]
     for description, run, truth, hint in worlds:
-        kit.trying(f"your experiment on {description}")
-        kit.expect_equal(await kit.settled(holds(run)), truth, what="it returns", hint=hint)
+        kit.trying(description)
+        kit.expect_equal(
+            await kit.settled(holds(run)), truth, says=phrase("it returns {value}"), hint=hint
+        )

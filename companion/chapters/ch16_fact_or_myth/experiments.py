@@ -1,6 +1,6 @@
 """The quiz's experiments. Each runs the SDK, and returns whether a belief held and what it saw.
 
-The learner is shown their source, so they use nothing but the SDK.
+The learner is shown their source, so they use nothing but the SDK, and `tr` for wording.
 """
 
 import asyncio
@@ -17,6 +17,8 @@ from agents import (
 )
 from agents.testing import ScriptedModel, assistant_message, function_call
 
+from companion.render.messages import tr
+
 Finding = tuple[bool, str]
 Experiment = Callable[[], Awaitable[Finding]]
 
@@ -26,7 +28,9 @@ async def model_sees_context() -> Finding:
     clerk = Agent(name="Clerk", instructions="The tier is {tier}.", model=model)
     await Runner.run(clerk, "Hi", context={"tier": "gold"})
     sent = model.calls[0]
-    return "gold" in repr(sent), f"The system prompt was {sent.system_instructions!r}."
+    return "gold" in repr(sent), tr(
+        "The system prompt was {value!r}.", value=sent.system_instructions
+    )
 
 
 async def clone_shares_lists() -> Finding:
@@ -34,7 +38,7 @@ async def clone_shares_lists() -> Finding:
     manager = clerk.clone(name="Manager")
     manager.tools.append(function_tool(lambda: "paid", name_override="refund"))
     names = [tool.name for tool in clerk.tools]
-    return "refund" in names, f"The original's tools were {names}."
+    return "refund" in names, tr("The original's tools were {value}.", value=names)
 
 
 async def tool_exception_aborts() -> Finding:
@@ -47,8 +51,8 @@ async def tool_exception_aborts() -> Finding:
     try:
         result = await Runner.run(Agent(name="Clerk", tools=[look_up_order], model=model), "Hi")
     except Exception as error:
-        return True, f"The run raised {type(error).__name__}."
-    return False, f"The run went on, and answered {result.final_output!r}."
+        return True, tr("The run raised {value}.", value=type(error).__name__)
+    return False, tr("The run went on, and answered {value!r}.", value=result.final_output)
 
 
 async def final_output_as() -> Finding:
@@ -67,7 +71,9 @@ async def handoff_full_history() -> Finding:
     triage = Agent(name="Triage", tools=[tool], handoffs=[clerk], model=ScriptedModel(first))
     await Runner.run(triage, "Hi")
     times = repr(second.calls[0].input).count("4242")
-    return times > 0, f"Mentions of Triage's tool result in the Clerk's request: {times}."
+    return times > 0, tr(
+        "Mentions of Triage's tool result in the Clerk's request: {value}.", value=times
+    )
 
 
 async def reset_tool_choice() -> Finding:
@@ -77,7 +83,9 @@ async def reset_tool_choice() -> Finding:
     forced = ModelSettings(tool_choice="required")
     await Runner.run(Agent(name="Clerk", tools=[tool], model=model, model_settings=forced), "Hi")
     choices = [sent.model_settings.tool_choice for sent in model.calls]
-    return choices == ["required", None], f"Turn by turn, tool_choice was {choices}."
+    return choices == ["required", None], tr(
+        "Turn by turn, tool_choice was {value}.", value=choices
+    )
 
 
 async def input_guardrail_before_agent() -> Finding:
@@ -91,7 +99,9 @@ async def input_guardrail_before_agent() -> Finding:
     clerk = Agent(name="Clerk", model=model, input_guardrails=[InputGuardrail(slow)])
     result = await Runner.run(clerk, "Hi")
     calls = result.input_guardrail_results[0].output.output_info
-    return calls == 0, f"Model calls made before the guardrail had finished: {calls}."
+    return calls == 0, tr(
+        "Model calls made before the guardrail had finished: {value}.", value=calls
+    )
 
 
 async def stateless_runs() -> Finding:
@@ -100,14 +110,14 @@ async def stateless_runs() -> Finding:
     await Runner.run(clerk, "I am Ada.")
     await Runner.run(clerk, "Who am I?")
     sent = model.calls[1].input
-    return "Ada" not in repr(sent), f"The second run sent {sent}."
+    return "Ada" not in repr(sent), tr("The second run sent {value}.", value=sent)
 
 
 async def clone_settings_replace() -> Finding:
     clerk = Agent(name="Clerk", model_settings=ModelSettings(temperature=0.2))
     brief = clerk.clone(model_settings=ModelSettings(max_tokens=50))
     temperature = brief.model_settings.temperature
-    return temperature == 0.2, f"The clone's temperature was {temperature}."
+    return temperature == 0.2, tr("The clone's temperature was {value}.", value=temperature)
 
 
 async def instructions_each_turn() -> Finding:
@@ -118,7 +128,7 @@ async def instructions_each_turn() -> Finding:
     clerk = Agent(name="Clerk", instructions=lambda ctx, agent: next(versions), tools=[tool])
     await Runner.run(clerk.clone(model=model), "Hi")
     prompts = [sent.system_instructions for sent in model.calls]
-    return prompts[0] != prompts[1], f"Turn by turn, the prompts were {prompts}."
+    return prompts[0] != prompts[1], tr("Turn by turn, the prompts were {value}.", value=prompts)
 
 
 async def downstream_input_guardrails() -> Finding:
@@ -132,7 +142,9 @@ async def downstream_input_guardrails() -> Finding:
     model = ScriptedModel([[call], [assistant_message("Hello.")]])
     clerk = Agent(name="Clerk", model=model, input_guardrails=[InputGuardrail(note)])
     await Runner.run(clerk.clone(name="Triage", handoffs=[clerk]), "Hi")
-    return "Clerk" in checked, f"Both agents had the guardrail. It ran for {checked}."
+    return "Clerk" in checked, tr(
+        "Both agents had the guardrail. It ran for {value}.", value=checked
+    )
 
 
 async def to_input_list_truncates() -> Finding:
@@ -141,7 +153,9 @@ async def to_input_list_truncates() -> Finding:
     first = await Runner.run(clerk, "I am Ada.")
     second = await Runner.run(clerk, [*first.to_input_list(), {"role": "user", "content": "Who?"}])
     items = second.to_input_list()
-    return "I am Ada." not in repr(items), f"After two exchanges it had {len(items)} items."
+    return "I am Ada." not in repr(items), tr(
+        "After two exchanges it had {value} items.", value=len(items)
+    )
 
 
 EXPERIMENTS: dict[str, Experiment] = {

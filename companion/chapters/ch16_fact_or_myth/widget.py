@@ -7,23 +7,26 @@ import ipywidgets
 from companion.chapters.ch16_fact_or_myth.experiments import EXPERIMENTS
 from companion.course.beliefs import beliefs, places
 from companion.render import Code, Folded, Note, Stack, View
+from companion.render.messages import phrase, tr
 from companion.views.belief_index import Links
 from companion.widgets.explorer import Panel, Widget, computed
 
-_DRIFT = "The installed SDK does not behave like the one that the course explains. Trust the run."
+_DRIFT = phrase(
+    "The installed SDK does not behave like the one that the course explains. Trust the run."
+)
 
 
 class Quiz(Widget):
     def __init__(self) -> None:
         self.claim, self.panel = Panel(), Panel()
         self.fact, self.myth, self.next = (
-            ipywidgets.Button(description=label) for label in ("Fact", "Myth", "Next")
+            ipywidgets.Button(description=label) for label in (tr("Fact"), tr("Myth"), tr("Next"))
         )
         self.fact.on_click(lambda _: self._guess(True))
         self.myth.on_click(lambda _: self._guess(False))
         self.next.on_click(lambda _: self._advance())
         buttons = ipywidgets.HBox([self.fact, self.myth, self.next])
-        super().__init__("Fact or myth quiz", [self.claim, buttons, self.panel])
+        super().__init__(tr("Fact or myth quiz"), [self.claim, buttons, self.panel])
         self._start(list(EXPERIMENTS))
 
     def _start(self, ids: list[str]) -> None:
@@ -32,15 +35,17 @@ class Quiz(Widget):
         self._ask()
 
     def _ask(self) -> None:
-        progress = Note(f"Claim {self._position + 1} of {len(self._ids)}")
+        progress = Note(
+            tr("Claim {number} of {total}", number=self._position + 1, total=len(self._ids))
+        )
         claim = Note(beliefs()[self._ids[self._position]].claim, strong=True)
         self.claim.show(Stack([progress, claim]))
         self.panel.show([])
         self._await_guess(True)
 
-    def _await_guess(self, waiting: bool, then: str = "Next") -> None:
+    def _await_guess(self, waiting: bool, then: str = "") -> None:
         self.fact.disabled = self.myth.disabled = not waiting
-        self.next.disabled, self.next.description = waiting, then
+        self.next.disabled, self.next.description = waiting, then or tr("Next")
 
     def _guess(self, guess: bool) -> None:
         # A double click arrives before the browser has heard that the button is disabled.
@@ -53,13 +58,17 @@ class Quiz(Widget):
         holds, seen = await EXPERIMENTS[id]()
         self._was_right[id] = guess == holds
         verdict, belief = "fact" if holds else "myth", beliefs()[id]
+        if holds:
+            said = tr("Right: it is a fact.") if guess else tr("No: it is a fact.")
+        else:
+            said = tr("No: it is a myth.") if guess else tr("Right: it is a myth.")
         return Stack(
             [
-                Note(f"{'Right' if guess == holds else 'No'}: it is a {verdict}.", strong=True),
-                Note(f"The SDK was run just now. {seen}"),
-                Note(belief.truth if verdict == belief.verdict else _DRIFT),
+                Note(said, strong=True),
+                Note(tr("The SDK was run just now. {finding}", finding=seen)),
+                Note(belief.truth if verdict == belief.verdict else _DRIFT()),
                 Links(places().get(id, [])),
-                Folded("The experiment", Code(inspect.getsource(EXPERIMENTS[id]))),
+                Folded(tr("The experiment"), Code(inspect.getsource(EXPERIMENTS[id]))),
             ]
         )
 
@@ -76,13 +85,14 @@ class Quiz(Widget):
             self._start(missed or list(EXPERIMENTS))
 
     def _show_score(self, missed: list[str]) -> None:
-        score = f"You had {len(self._ids) - len(missed)} of {len(self._ids)} right."
+        total = len(self._ids)
+        score = tr("You had {right} of {total} right.", right=total - len(missed), total=total)
         self.claim.show(Note(score, strong=True))
         shown = places()
         self.panel.show(
             [Stack([Note(beliefs()[id].claim), Links(shown.get(id, []))]) for id in missed]
         )
-        self._await_guess(False, then="Retry the misses" if missed else "Start again")
+        self._await_guess(False, then=tr("Retry the misses") if missed else tr("Start again"))
 
 
 def quiz() -> Quiz:

@@ -152,7 +152,7 @@ async def pause(make_desk: Any) -> None:
         kit.trying(
             tr("rejected the refund, and the model asked for 8000 and 7000 cents in one turn")
         )
-        desk = site.restart(refund(8000) + refund(7000))
+        desk = site.restart(refund(8000) + refund(7000), "Done.")
         with expect_call(
             desk,
             "respond",
