@@ -39,7 +39,11 @@ class BoardView(View):
 
     def mistakes(self) -> Table:
         rows = [
-            (_few(each.learners), each.exercise, one_line(each.wording, 200))
+            (
+                f"({len(each.learners)}) {_few(each.learners)}",
+                each.exercise,
+                one_line(each.wording, 200),
+            )
             for each in self.room.mistakes()[:_MOST_MISTAKES]
         ]
         return Table((tr("who"), tr("exercise"), tr("mistake")), rows)
@@ -76,8 +80,8 @@ class BoardView(View):
         )
         tiles = Markup().join(map(_tile, self.room.learners, self.tiles()))
         return Markup(
-            '<div style="line-height:1.3;font-size:14px"><b style="font-size:17px">{}</b>'
-            '<div style="display:grid;grid-template-columns:fit-content(30%) max-content 1fr;'
+            '<div style="line-height:1.3;font-size:13px"><b style="font-size:17px">{}</b>'
+            '<div style="display:grid;grid-template-columns:fit-content(22%) max-content 1fr;'
             'gap:3px 14px;margin:8px 0">{}</div><div style="display:grid;gap:3px;font-size:12px;'
             'grid-template-columns:repeat(auto-fill,minmax(160px,1fr))">{}</div>{}</div>'
         ).format(self.headline(), mistakes, tiles, self.footnote())

@@ -126,12 +126,33 @@
     panel.title.dataset = { ...panel.title.dataset, folder: panel.context.path.split("/")[0] };
   }
 
+  /** Every check writes the home page again, so read it again whenever it is on view. */
+  function keepHomeFresh(app, panel, context) {
+    async function refresh() {
+      if (!panel.isVisible || document.hidden || context.model.dirty) return;
+      const file = await app.serviceManager.contents.get(context.path, { content: false });
+      if (file.last_modified !== context.contentsModel.last_modified) await context.revert();
+    }
+
+    const look = () => refresh().catch(() => {});
+    const timer = setInterval(look, 3000);
+    app.shell.currentChanged.connect(look, panel);
+    panel.disposed.connect(() => clearInterval(timer));
+  }
+
   function addStyles() {
+    // A pass is a picture of one green pixel and then a line of text: see checking/front_end.py.
+    const pass = '.jp-OutputArea-child:has(img[src$="DElEQVR4nGPQW+AMAAIRARK0QUTlAAAAAElFTkSuQmCC"])';
     const tabs = Object.entries(words.tabs).map(([folder, word]) => `
       .lm-TabBar-tab[data-folder="${folder}"] .lm-TabBar-tabLabel::before {
         content: ${JSON.stringify(`${word} `)}; font-weight: 600;
       }`);
     const css = `${tabs.join("")}
+      ${pass} { display: none; }
+      ${pass} + * .jp-OutputArea-output {
+        padding: 10px; font-weight: bold;
+        background: rgba(46, 160, 67, 0.18); border-left: 6px solid rgb(46, 160, 67);
+      }
       .companion-resume {
         display: flex; align-items: center; justify-content: space-between; gap: 12px;
         min-height: 48px; padding: 0 12px; font-size: var(--jp-ui-font-size1);
@@ -146,6 +167,11 @@
     autoStart: true,
     activate(app) {
       addStyles();
+      app.docRegistry.addWidgetExtension("Markdown Preview", {
+        createNew(panel, context) {
+          if (context.path === "Home.md") context.ready.then(() => keepHomeFresh(app, panel, context));
+        },
+      });
       app.docRegistry.addWidgetExtension("Notebook", {
         createNew(panel, context) {
           context.ready.then(() => {
