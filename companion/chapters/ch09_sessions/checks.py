@@ -83,7 +83,9 @@ async def left_behind(answer: dict[str, Any]) -> None:
             "an input guardrail trips": (
                 await stored("Hello.", input_guardrails=[trips]),
                 Hint(
-                    "blocked-is-stored", 'Read source("persist_session_items_for_guardrail_trip").'
+                    "blocked-is-stored",
+                    "What is kept when a guardrail trips? "
+                    'Read source("persist_session_items_for_guardrail_trip").',
                 ),
             ),
             "the first model call raises": (

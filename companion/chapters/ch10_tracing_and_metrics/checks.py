@@ -58,13 +58,15 @@ async def what_leaks(answer: dict[str, Any]) -> None:
             "content-withheld", "In the lesson, what became of the order number?"
         ),
         "the message of a tool's exception": Hint(
-            "error-withheld", "Look at the error in the lesson's exported span."
+            "error-withheld", "Look at the error in the span that the lesson exported."
         ),
         "a guardrail's output_info": Hint(
-            "guardrail-fields", 'Which fields has source("GuardrailSpanData")?'
+            "guardrail-fields", 'What can a guardrail span hold? Read source("GuardrailSpanData").'
         ),
         "the agent's name": Hint("name-is-label", "What is an agent's span labelled with?"),
-        "group_id": Hint("group-is-label", 'Read source("TraceImpl.export").'),
+        "group_id": Hint(
+            "group-is-label", 'What does a trace itself export? Read source("TraceImpl.export").'
+        ),
         "the context": Hint(
             "context-not-traced",
             "The context is for your own code. Does any span have a field for it?",
@@ -97,13 +99,13 @@ async def count_spans(answer: dict[str, Any]) -> None:
     hints = {
         "traces": Hint("joins-trace", "What does a run do when a trace is already open?"),
         "task": Hint(
-            "task-per-run", "There is one for each run, and an agent used as a tool is run too."
+            "task-per-run", "Each run has a task span, and an agent used as a tool is run too."
         ),
         "agent": Hint(
-            "agent-spans", "There is one each time an agent takes charge, in any of the runs."
+            "agent-spans", "An agent span starts each time an agent takes charge, in any run."
         ),
         "turn": Hint(
-            "turn-per-call", "Count the model calls, those of the agent used as a tool included."
+            "turn-per-call", "Each model call is a turn, also inside an agent used as a tool."
         ),
         "function": Hint(
             "handoff-span", "Which type of span did the handoff get in the lesson's waterfall?"

@@ -29,7 +29,7 @@ from companion.checking import kit
 from companion.checking.overlap import Held, settle
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of, instance_of
 from companion.reading.recording import watch
-from companion.render.messages import Hint, phrase, plural, tr
+from companion.render.messages import Hint, all_of, phrase, plural, tr
 from companion.shop import Refund, Shop
 
 _AN_INSTANT = 0.001
@@ -170,7 +170,7 @@ async def retry_settings(settings: ModelSettings) -> None:
         if not may_pass:
             hint = Hint("retries-all", "Your policy says yes to an error that will not go away.")
         elif attempts == 1:
-            hint = Hint("no-policy", "Nothing is retried unless a policy says yes to it.")
+            hint = Hint("not-retried", "Nothing is retried unless a policy says yes to it.")
         says = phrase("the number of attempts is {value}")
         kit.expect_equal(attempts, 3 if may_pass else 1, says=says, hint=hint)
         if may_pass:
@@ -399,6 +399,16 @@ async def approvals(open_approvals: Any) -> None:
         )
 
 
+_STATES = {
+    "running": phrase("running"),
+    "waiting": phrase("waiting"),
+    "cancelled": phrase("cancelled"),
+    "failed": phrase("failed"),
+    "busy": phrase("told BUSY"),
+    "returned": phrase("finished"),
+}
+
+
 class _Caller:
     """Goes to the door, and once let in stays until `leave` has a result or an exception."""
 
@@ -420,15 +430,19 @@ class _Caller:
         if isinstance(self.task.exception(), ConnectionError):
             return "failed"
         busy = self.task.result() == "The desk is busy. Please try again in a minute."
-        return "busy" if busy and not self.started else f"returned {self.task.result()!r}"
+        return "busy" if busy and not self.started else "returned"
 
 
 @exercise("failures-waiting-room", "build", function_of("at_once", "may_wait"))
 async def waiting_room(make_door: Any) -> None:
     async def expect(callers: list[_Caller], states: list[str], hint: Hint) -> None:
         await settle()
-        kit.expect_equal(
-            [c.state for c in callers], states, says=phrase("the callers are {value}"), hint=hint
+        got, says = [caller.state for caller in callers], phrase("the callers are {states}")
+        kit.expect(
+            got == states,
+            expected=says(states=all_of(_STATES[state]() for state in states)),
+            got=says(states=all_of(_STATES[state]() for state in got)),
+            hint=hint,
         )
 
     for at_once, may_wait in [(1, 0), (3, 1), (2, 2)]:
@@ -463,11 +477,10 @@ async def waiting_room(make_door: Any) -> None:
     kit.trying(tr("then cancelled one run and let the other finish"))
     second.task.cancel()
     fourth.leave.set_result("Hello.")
-    await expect(
-        [second, fourth],
-        ["cancelled", "returned 'Hello.'"],
-        Hint("no-result", "Return what start returns."),
-    )
+    no_result = Hint("no-result", "Return what start returns.")
+    await expect([second, fourth], ["cancelled", "returned"], no_result)
+    says = phrase("enter returns {value}")
+    kit.expect_equal(fourth.task.result(), "Hello.", says=says, hint=no_result)
     kit.trying(tr("filled the door again after a finished run, an error and two cancellations"))
     await expect(
         [_Caller(enter) for _ in full],
