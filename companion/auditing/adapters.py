@@ -16,10 +16,9 @@ def refused_requests(nodes: list[Node]) -> Findings:
         tools = [offer.entry for offer in node.tools]
         if sdk_private.ambiguity(tools):
             continue
-        chat, responses = _chat_refusal(node, tools), _responses_refusal(node, tools)
-        # A model of another kind, such as a script, stands in for one of these two.
-        refusals = {"chat": chat, "responses": responses, None: chat and responses}
-        if refusal := refusals[node.api]:
+        refusal = (_chat_refusal if node.api == "chat" else _responses_refusal)(node, tools)
+        # A model of another kind, such as a script, may stand in for either adapter.
+        if refusal and (node.api or _chat_refusal(node, tools)):
             if node.api == "chat":
                 fix = tr("Use a model on the Responses API, or leave out what the error names.")
             else:

@@ -33,13 +33,13 @@ def instructions_arity(nodes: list[Node]) -> Findings:
 
 def _arity(function: Any) -> str | None:
     try:
-        count = len(inspect.signature(function).parameters)
+        signature = inspect.signature(function)
     except (TypeError, ValueError):
         return tr(
             "The instructions function has no signature that the SDK can read, "
             "so a run fails on reaching this agent."
         )
-    if count != 2:
+    if (count := len(signature.parameters)) != 2:
         return plural(
             "The instructions function has {n} parameter where the SDK demands 2, "
             "so a run fails on reaching this agent.",
@@ -47,7 +47,7 @@ def _arity(function: Any) -> str | None:
             "so a run fails on reaching this agent.",
             count,
         )
-    if not _takes(function, 2):
+    if not _binds(signature, 2):
         return tr(
             "The instructions function cannot be called with two positional arguments, "
             "so a run fails on reaching this agent."
@@ -59,9 +59,12 @@ def callback_arity(nodes: list[Node]) -> Findings:
     configs = {id(node.config): node for node in reversed(nodes)}
     places = [(node, _of_config(node)) for node in configs.values()]
     places += [(node, _of_agent(node)) for node in one_for_each_agent(nodes)]
+    takes: dict[tuple[int, str], bool] = {}
     for node, callbacks in places:
-        for place, function, parameters in callbacks:
-            if callable(function) and not _takes(function, len(parameters.split(","))):
+        for place, function, parameters in (each for each in callbacks if callable(each[1])):
+            if (key := (id(function), parameters)) not in takes:
+                takes[key] = _takes(function, len(parameters.split(",")))
+            if not takes[key]:
                 reason = tr(
                     "The SDK calls the function in {place} with ({parameters}), which it does not "
                     "accept, so the call raises TypeError.",
@@ -105,6 +108,10 @@ def _takes(function: Any, count: int) -> bool:
         signature = inspect.signature(function, follow_wrapped=False)
     except (TypeError, ValueError):
         return True
+    return _binds(signature, count)
+
+
+def _binds(signature: inspect.Signature, count: int) -> bool:
     try:
         signature.bind(*range(count))
     except TypeError:

@@ -125,6 +125,8 @@ def bypassed_output_types(nodes: list[Node]) -> Findings:
 def lost_output_types(nodes: list[Node]) -> Findings:
     # A target with a type of its own was given it on purpose.
     typed: dict[Node, set[object]] = {n: {"type"} if _type_name(n) else set() for n in nodes}
+    if all(typed.values()) or not any(typed.values()):
+        return
     lacking = flow.answerers_lacking(nodes, typed)
     for node in nodes:
         if typed[node] and (names := lacking(node, "type")):

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal, get_args, get_origin
 
 from agents import Agent, FunctionTool, Handoff, ModelSettings, RunConfig, Tool
@@ -56,11 +56,11 @@ class Node:
     starts_a_run: bool = False
     offers: list[Offer] = field(default_factory=list)
 
-    @property
+    @cached_property
     def tools(self) -> list[Offer]:
         return [offer for offer in self.offers if not offer.is_handoff and not offer.never]
 
-    @property
+    @cached_property
     def handoffs(self) -> list[Offer]:
         return [offer for offer in self.offers if offer.is_handoff and not offer.never]
 
@@ -82,11 +82,11 @@ class Node:
     def model(self) -> object:
         return self.agent.model if self.config.model is None else self.config.model
 
-    @property
+    @cached_property
     def api(self) -> Literal["chat", "responses"] | None:
         return sdk_private.api_of(self.config.model_provider, self.model)
 
-    @property
+    @cached_property
     def settings(self) -> list[object]:
         """The run's, which win, and then the agent's, unless the SDK chooses those itself."""
         own = self.agent.model_settings
@@ -97,8 +97,10 @@ class Node:
         return [self.config.model_settings, own if chosen else None]
 
     def setting(self, name: str) -> Any:
-        values = (getattr(each, name, None) for each in self.settings)
-        return next((value for value in values if value is not None), None)
+        for each in self.settings:
+            if (value := getattr(each, name, None)) is not None:
+                return value
+        return None
 
     @property
     def run_tool_choice(self) -> object:

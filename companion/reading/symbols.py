@@ -109,7 +109,7 @@ def _by_name(name: str, prefer: Collection[Address]) -> Symbol:
     # The index has no functions that are defined inside others.
     nested = (each for each in prefer or listed.values() if each[1].endswith(f".{name}"))
     found = found or [symbol for each in dict.fromkeys(nested) if (symbol := _at(*each))]
-    meant = prefer or [listed.get(name)]
+    meant = prefer or ([listed[name]] if name in listed else [])
     found = [symbol for symbol in found if symbol.address in meant] or found
     if len(found) == 1:
         return found[0]
