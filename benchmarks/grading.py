@@ -19,6 +19,7 @@ import time
 import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -149,11 +150,14 @@ def nbgrader(
                 cell.metadata.nbgrader = {"schema_version": 3, "grade_id": cell.id, **role}
                 cell.metadata.nbgrader.update({"points": 1} if test else {})
         nbformat.write(notebook, root / "source/work" / name)
-        measure(root, command, "generate_assignment", "work", "--quiet")
+        # It starts alembic by name, which must be the one that was installed with it.
+        search = os.pathsep.join([os.path.dirname(command), os.environ["PATH"]])
+        run = partial(measure, root, command, PATH=search, JUPYTER_PATH=folder)
+        run("generate_assignment", "work", "--quiet")
         for number, answers in enumerate(learners):
             submitted = root / "submitted" / name_of(number) / "work"
             write_with(answers, root / "release/work" / name, submitted)
-        measured = measure(root, command, "autograde", "work", "--quiet", JUPYTER_PATH=folder)
+        measured = run("autograde", "work", "--quiet")
         verdicts = {}
         for path in root.glob(f"autograded/*/work/{name}"):
             for cell in nbformat.read(path, 4).cells:

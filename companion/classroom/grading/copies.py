@@ -41,23 +41,29 @@ class Copy:
 
 
 class Survey:
-    """Reads each file once, and keeps none of its cells."""
+    """Remembers what each file is, and keeps none of its cells."""
 
     def __init__(self) -> None:
-        self._seen: dict[Entry, Copy] = {}
+        self._identify, self._is_given = cache(_identify), cache(_is_given)
 
     def of(self, entries: Iterable[Entry], folder: str = "") -> Iterator[Copy]:
         """Every file among and inside these entries, but for what a workspace is given."""
-        for entry in _without_course_files(list(entries)):
+        for entry in self._without_course_files(list(entries)):
             name = folder + entry.name
             if entry.name == "backups" and entry.inside:
                 yield Copy(name, None, "backups")
             elif entry.is_folder and not entry.fault:
                 yield from self.of(entry.inside, f"{name}/")
             else:
-                if entry not in self._seen:
-                    self._seen[entry] = _identify(entry)
-                yield replace(self._seen[entry], name=name)
+                yield replace(self._identify(entry), name=name)
+
+    def _without_course_files(self, entries: list[Entry]) -> Iterator[Entry]:
+        in_workspace = any(entry.name == "exercises" for entry in entries)
+        for entry in entries:
+            if in_workspace and entry.name in ("notebooks", "solutions"):
+                yield replace(entry, inside=[e for e in entry.inside if not self._is_given(e)])
+            elif not in_workspace or _UPGRADE.sub("", entry.name) not in _scaffold():
+                yield entry
 
 
 def telling_words(name: str, chapter: Chapter | None = None) -> set[str]:
@@ -73,21 +79,18 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\d+|[^\W\d_]+", text))
 
 
-def _without_course_files(entries: list[Entry]) -> Iterator[Entry]:
-    in_workspace = any(entry.name == "exercises" for entry in entries)
-    for entry in entries:
-        if not in_workspace:
-            yield entry
-        elif entry.name in ("notebooks", "solutions"):
-            others = [each for each in entry.inside if not _is_given(each.name)]
-            yield replace(entry, inside=others)
-        elif _UPGRADE.sub("", entry.name) not in _scaffold():
-            yield entry
-
-
-def _is_given(name: str) -> bool:
-    chapter = _named_in(name)
-    return chapter is not None and _UPGRADE.sub("", name) == chapter.lesson.name
+def _is_given(entry: Entry) -> bool:
+    """Of a file in notebooks/ or solutions/, where a learner may also have saved their answers."""
+    chapter = _named_in(entry.name)
+    if not (chapter and entry.path and _UPGRADE.sub("", entry.name) == chapter.lesson.name):
+        return False
+    with suppress(Unreadable):
+        cells = read_cells(entry.path)
+        checked = {id for cell in cells for id in cell.checks} & set(chapter.exercise_ids)
+        return not checked or any(
+            cell.id == f"{id}-explanation" for cell in cells for id in checked
+        )
+    return False
 
 
 @cache

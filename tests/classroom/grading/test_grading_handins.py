@@ -160,7 +160,6 @@ def test_a_workspace_is_graded_by_its_exercise_notebook_alone(tmp_path, clean):
     workspace.reset(ada, START)
     hand_in(ada / "exercises", half_right())
     hand_in(ada / "exercises" / ".ipynb_checkpoints", solved())
-    hand_in(ada / "notebooks", b"a damaged lesson")
     shutil.copy(START.exercises, ada / "exercises" / name.replace(".ipynb", ".new.ipynb"))
     assert grade(ada) == clean
     assert looked_at(ada)[1] == [
@@ -267,6 +266,13 @@ def test_a_resubmission_in_a_zip_is_not_passed_over(tmp_path, clean):
     ada = laid_out(tmp_path / "ada", {START.exercises.name: solved(), "resubmission.zip": again})
     assert "and resubmission.zip/exercises/00_start_here.ipynb" in found(ada).reason
     assert grade(hand_in(ada, blank())) == clean
+
+
+@pytest.mark.parametrize("folder", ["notebooks", "solutions"])
+def test_answers_saved_in_a_folder_that_the_course_also_has_are_found(tmp_path, folder):
+    name = f"{folder}/{START.exercises.name}"
+    laid_out(tmp_path, {f"exercises/{START.exercises.name}": blank(), name: half_right()})
+    assert found(tmp_path).copy.name == name
 
 
 def test_every_file_is_graded_or_named(tmp_path):

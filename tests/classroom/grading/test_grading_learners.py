@@ -104,7 +104,7 @@ ONE_LEARNER = {
     "a workspace": {f"exercises/{NAME}": DONE, "extra/b.ipynb": NEXT, "data/": b""},
     "the course with a workspace": {
         f"exercises/{NAME}": BLANK,
-        f"solutions/{NAME}": DONE,
+        f"solutions/{NAME}": START.solutions.read_bytes(),
         f"work/exercises/{NAME}": DONE,
         "docs/a.md": b"",
     },
