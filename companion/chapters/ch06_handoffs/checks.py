@@ -21,6 +21,7 @@ from pydantic import BaseModel
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.reading.recording import watch
+from companion.render.messages import Hint, one_of, phrase, tr
 from companion.shop import NotFound
 from companion.views.describe import describe_item
 
@@ -56,21 +57,49 @@ async def what_arrives(answer: dict[str, Any]) -> None:
         "I am sorry.",
     )
     sent = repr(requests[-1])
-    dropped = 'Which kinds of item does source("_remove_tools_from_items") drop?'
     clues = {
-        "the customer's message": ("My mug", "Where in the history is it, and is it a tool item?"),
-        "triage's instructions": ("Never promise.", "Are instructions a part of the history?"),
-        "triage's 'Let me check.'": ("Let me check.", f"It is an item of its own. {dropped}"),
-        "the look-up's result": ("delivered", dropped),
-        "the reason for escalating": ("second time", "Which item of the history carries it?"),
-        "the manager's handoff_description": ("Complaints.", "Whose model is it written for?"),
+        "the customer's message": (
+            "My mug",
+            Hint(
+                "user-message",
+                "Where in the history is the customer's message, and is it a tool item?",
+            ),
+        ),
+        "triage's instructions": (
+            "Never promise.",
+            Hint("instructions-stay", "Are instructions a part of the history?"),
+        ),
+        "triage's 'Let me check.'": (
+            "Let me check.",
+            Hint(
+                "message-beside-call",
+                "What a model says beside a call is an item of its own. Of what kind?",
+            ),
+        ),
+        "the look-up's result": (
+            "delivered",
+            Hint(
+                "filtered-kinds",
+                'Which kinds of item does source("_remove_tools_from_items") drop?',
+            ),
+        ),
+        "the reason for escalating": (
+            "second time",
+            Hint(
+                "form-in-call", "The model fills in a form. Which item of the history carries it?"
+            ),
+        ),
+        "the manager's handoff_description": (
+            "Complaints.",
+            Hint("description-reader", "Whose model is a handoff_description written for?"),
+        ),
     }
     kit.expect_predictions(answer, {k: (text in sent, hint) for k, (text, hint) in clues.items()})
 
 
 @exercise("handoff-find-result", "find", NAME)
 async def find_result(answer: object) -> None:
-    kit.trying("watched a run in which triage hands over")
+    kit.trying(tr("watched a run in which triage hands over"))
     triage: Agent[None] = Agent(name="Triage", handoffs=[Agent(name="After Sales")])
     with watch() as run:
         _, requests = await kit.play(triage, "Hi", kit.calls("transfer_to_after_sales"), "Hello.")
@@ -80,73 +109,83 @@ async def find_result(answer: object) -> None:
         answer,
         run,
         [name for name in candidates if f'"{key}"' in run.source(name).text],
-        expected="the function that composes the transfer's result",
-        hint='It is one of run.readers("name"). Read those in agents.handoffs, to see the text.',
+        expected=tr("the function that composes the transfer's result"),
+        hint=Hint(
+            "not-the-composer",
+            'It is one of run.readers("name"). Read those in agents.handoffs, to see the text.',
+        ),
     )
 
 
-_MARKETS = {
-    "Chinese names": ["订单助手", "售后助手", "商品顾问"],
-    "names that differ in an accent or in punctuation": ["Küche", "Köche", "A B", "a-b"],
-    "two specialists with one name": ["Clerk", "Clerk"],
-    "a very long name": ["Returns " * 10],
-    "two very long names that start alike": ["Returns " * 10 + end for end in ["East", "West"]],
-}
+_MARKETS = [
+    ["订单助手", "售后助手", "商品顾问"],
+    ["Küche", "Köche", "A B", "a-b"],
+    ["Clerk", "Clerk"],
+    ["Returns " * 10],
+    ["Returns " * 10 + end for end in ["East", "West"]],
+]
 
 
 @exercise("handoff-any-names", "repair", function_of("specialists"))
 async def any_names(make_triage: Any) -> None:
-    for market, names in _MARKETS.items():
-        kit.trying(f"make_triage with {market}, then took each route")
+    for names in _MARKETS:
+        kit.trying(
+            tr("make_triage with specialists called {names}, then took each route", names=names)
+        )
         staff: list[Agent[None]] = [
             Agent(name=name, handoff_description=f"Covers aisle {number}.")
             for number, name in enumerate(names)
         ]
         triage = make_triage(list(staff))
-        kit.expect_instance(triage, Agent, what="what make_triage returns")
+        kit.expect_instance(triage, Agent, returned_by="make_triage")
         kit.expect_equal(
             [agent.name for agent in staff],
             names,
-            what="the specialists are called",
-            hint="Name the route, and leave the agent as it is.",
+            says=phrase("the specialists are called {value}"),
+            hint=Hint("renamed-agent", "Name the route, and leave the agent as it is."),
         )
         _, (request,) = await kit.play(triage, "Hello", "Hello.")
         kit.expect_equal(
             len(request.handoffs),
             len(staff),
-            what="the number of routes on offer is",
-            hint="Routes with one tool name replace each other. Pass your triage agent to audit.",
+            says=phrase("the number of routes on offer is {value}"),
+            hint=Hint(
+                "name-collision",
+                "Routes with one tool name replace each other. Pass your triage agent to audit.",
+            ),
         )
         reached = [await _follow(triage, route) for route in request.handoffs]
         kit.expect(
             set(map(id, reached)) == set(map(id, staff)),
-            expected="the routes lead to the agents that make_triage was given",
-            got="one of those agents is never reached",
-            hint="Hand over to each specialist itself, and not to a copy.",
+            expected=tr("the routes lead to the agents that make_triage was given"),
+            got=tr("one of those agents is never reached"),
+            hint=Hint("copied-agent", "Hand over to each specialist itself, and not to a copy."),
         )
 
 
 async def _follow(triage: Agent[Any], route: Handoff[Any, Any]) -> Agent[Any]:
     kit.expect(
         re.fullmatch(r"[A-Za-z0-9_-]{1,64}", route.tool_name),
-        expected="a tool name of at most 64 ASCII letters, digits, _ and -",
+        expected=tr("a tool name of at most 64 ASCII letters, digits, _ and -"),
         got=repr(route.tool_name),
-        hint="The SDK sends an override as it stands, and shortens nothing.",
+        hint=Hint(
+            "invalid-tool-name", "The SDK sends an override as it stands, and shortens nothing."
+        ),
     )
     result, _ = await kit.play(triage, "Hello", kit.calls(route.tool_name), "Hello.")
     purpose = str(result.last_agent.handoff_description)
     kit.expect(
         purpose in route.tool_description,
-        expected=f"the route's description includes {purpose!r}",
+        expected=tr("the route's description includes {purpose!r}", purpose=purpose),
         got=repr(route.tool_description),
-        hint="The description is all that the model has to choose by.",
+        hint=Hint("lost-description", "The description is all that the model has to choose by."),
     )
     return result.last_agent
 
 
 @exercise("handoff-two-questions", "repair", function_of("clerk", "products"))
 async def two_questions(make_desk: Any) -> None:
-    kit.trying("make_desk(clerk, products), then looked at what triage's model is offered")
+    kit.trying(tr("make_desk(clerk, products), then looked at what triage's model is offered"))
     staff: dict[str, Agent[None]] = {
         "ask_clerk": Agent("Clerk", "Knows the orders.", instructions="Find the order."),
         "ask_products": Agent("Products", "Knows the range.", instructions="Advise on care."),
@@ -156,42 +195,58 @@ async def two_questions(make_desk: Any) -> None:
         agent.model = kit.script(agent.instructions)
     before = repr(staff)
     triage = make_desk(*staff.values())
-    kit.expect_instance(triage, Agent, what="what make_desk returns")
+    kit.expect_instance(triage, Agent, returned_by="make_desk")
     kit.expect(
         repr(staff) == before,
-        expected="the specialists are left as they were",
-        got="one of them has changed",
-        hint="Change only how triage uses them.",
+        expected=tr("the specialists are left as they were"),
+        got=tr("one of them has changed"),
+        hint=Hint("changed-specialist", "Change only how triage uses them."),
     )
     reply = json.dumps({"text": "Shipped, and yes.", "resolved": True})
     _, (request,) = await kit.play(triage, "Hello", reply)
     kit.expect(
         not request.handoffs,
-        expected="whatever the model calls, triage has the last word",
-        got=f"it can hand over, by {', '.join(each.tool_name for each in request.handoffs)}",
-        hint="Control does not come back from a handoff. How else can one agent use another?",
+        expected=tr("whatever the model calls, triage has the last word"),
+        got=tr(
+            "it can hand over, by {value}",
+            value=one_of(each.tool_name for each in request.handoffs),
+        ),
+        hint=Hint(
+            "still-hands-over",
+            "Control does not come back from a handoff. How else can one agent use another?",
+        ),
     )
     described = {tool.name: getattr(tool, "description", "") for tool in request.tools}
     for name, agent in staff.items():
         kit.expect(
             str(agent.handoff_description) in described.get(name, ""),
-            expected=f"a tool {name} whose description includes {agent.handoff_description!r}",
-            got=f"the tools and their descriptions are {described}",
-            hint="as_tool takes a name and a description, and has no useful default for either.",
+            expected=tr(
+                "a tool {name} whose description includes {handoff_description!r}",
+                name=name,
+                handoff_description=agent.handoff_description,
+            ),
+            got=tr("the tools and their descriptions are {described}", described=described),
+            hint=Hint(
+                "undescribed-tool",
+                "as_tool takes a name and a description, and has no useful default for either.",
+            ),
         )
-    kit.trying("had triage ask the clerk, then the product adviser, then reply")
+    kit.trying(tr("had triage ask the clerk, then the product adviser, then reply"))
     result, requests = await kit.play(triage, "Two questions.", *_consult(staff, request, reply))
     kit.expect_equal(
         kit.tool_results(requests[-1]),
         [agent.instructions for agent in staff.values()],
-        what="triage hears from agents whose instructions are",
-        hint="Each tool must run its own specialist, and triage needs a turn after both.",
+        says=phrase("triage hears from agents whose instructions are {value}"),
+        hint=Hint(
+            "wrong-specialist",
+            "Each tool must run its own specialist, and triage needs a turn after both.",
+        ),
     )
     kit.expect_equal(
         type(result.final_output).__name__,
         "Reply",
-        what="the type of the final output is",
-        hint="The output type that counts is the last agent's.",
+        says=phrase("the type of the final output is {value}"),
+        hint=Hint("no-output-type", "The output type that counts is the last agent's."),
     )
 
 
@@ -224,80 +279,107 @@ async def try_a_fix(ctx: RunContextWrapper[_Case]) -> str:
 
 @exercise("handoff-escalation", "build", function_of("manager"))
 async def escalation(make_escalation: Any) -> None:
-    kit.trying("make_escalation(manager), in a run where failed_attempts goes 0, 1, 2, 3")
+    kit.trying(tr("make_escalation(manager), in a run where failed_attempts goes 0, 1, 2, 3"))
     manager: Agent[_Case] = Agent(name="Manager")
     route = make_escalation(manager)
-    kit.expect_instance(route, Handoff, what="what make_escalation returns")
+    kit.expect_instance(route, Handoff, returned_by="make_escalation")
     triage = Agent(name="Triage", tools=[try_a_fix], handoffs=[route])
     fixes = [kit.calls("try_a_fix") for _ in range(3)]
     _, requests = await kit.play(triage, "Help.", *fixes, "Sorry.", context=_Case("ada", 0))
     kit.expect_equal(
         [[each.tool_name for each in request.handoffs] for request in requests],
         [[], [], ["transfer_to_manager"], ["transfer_to_manager"]],
-        what="turn by turn, the routes on offer are",
-        hint="is_enabled can be a function of the context and the agent. It is asked every turn.",
+        says=phrase("turn by turn, the routes on offer are {value}"),
+        hint=Hint(
+            "not-gated",
+            "is_enabled can be a function of the context and the agent. It is asked every turn.",
+        ),
     )
     fields = route.input_json_schema.get("properties", {})
     kit.expect_equal(
         {name: schema.get("type") for name, schema in fields.items()},
         {"order_id": "string", "reason": "string"},
-        what="the model is asked for",
-        hint="A handoff's parameters come from its input_type.",
+        says=phrase("the model is asked for {value}"),
+        hint=Hint("wrong-form", "A handoff's parameters come from its input_type."),
     )
     for customer, order_id in [("ada", "A-1002"), ("ben", "A-1003")]:
-        kit.trying(f"escalated {order_id} for {customer}, whose order it is")
+        kit.trying(
+            tr(
+                "escalated {order_id} for {customer}, whose order it is",
+                order_id=order_id,
+                customer=customer,
+            )
+        )
         case = _Case(customer, escalations=[("A-0001", "earlier")])
         step = kit.calls("transfer_to_manager", order_id=order_id, reason=f"{customer} is upset")
         result, _ = await kit.play(triage, "Help.", step, "Sorry.", context=case)
         kit.expect(
             result.last_agent is manager,
-            expected="the manager answers",
-            got=f"{result.last_agent.name} answers",
-            hint="The failure function also hides mistakes in the callback. Print its error.",
+            expected=tr("the manager answers"),
+            got=tr("{name} answers", name=result.last_agent.name),
+            hint=Hint(
+                "callback-fails",
+                "The failure function also hides mistakes in the callback. Print its error.",
+            ),
         )
         kit.expect_equal(
             case.escalations,
             [("A-0001", "earlier"), (order_id, f"{customer} is upset")],
-            what="with one there before, the case's escalations are",
-            hint="Append one pair to the list in the run's context.",
+            says=phrase("with one there before, the case's escalations are {value}"),
+            hint=Hint("not-recorded", "Append one pair to the list in the run's context."),
         )
-    await _expect_refusal(triage, "ben's order", order_id="A-1003", reason="Late.")
-    await _expect_refusal(triage, "an order that does not exist", order_id="A-9", reason="Late.")
-    await _expect_refusal(triage, "her own order, with no reason given", order_id="A-1002")
+    await _expect_refusal(triage, order_id="A-1003", reason="Late.")
+    await _expect_refusal(triage, order_id="A-9", reason="Late.")
+    await _expect_refusal(triage, order_id="A-1002")
 
 
-async def _expect_refusal(triage: Agent[_Case], what: str, **arguments: str) -> None:
-    kit.trying(f"escalated, for ada, {what}")
+async def _expect_refusal(triage: Agent[_Case], **arguments: str) -> None:
+    kit.trying(
+        tr(
+            "an escalation with {arguments} for ada, who owns A-1001 and A-1002",
+            arguments=arguments,
+        )
+    )
     case, step = _Case("ada"), kit.calls("transfer_to_manager", **arguments)
     try:
         result, requests = await kit.play(triage, "Help.", step, "Sorry.", context=case)
     except (ModelBehaviorError, NotFound, PermissionError, ValueError) as error:
         kit.fail(
-            expected="the run goes on",
-            got=f"it ended with {type(error).__name__}",
-            hint="A handoff lets an exception through unless it has a failure_error_function.",
+            expected=tr("the run goes on"),
+            got=tr("it ended with {name}", name=type(error).__name__),
+            hint=Hint(
+                "no-error-function",
+                "A handoff lets an exception through unless it has a failure_error_function.",
+            ),
         )
     kit.expect(
         result.last_agent is triage,
-        expected="triage keeps the conversation",
-        got="the manager answers",
-        hint="Returning from the callback lets the transfer go ahead, whatever is returned.",
+        expected=tr("triage keeps the conversation"),
+        got=tr("the manager answers"),
+        hint=Hint(
+            "returns-to-refuse",
+            "Returning from the callback lets the transfer go ahead, whatever is returned.",
+        ),
     )
     kit.expect_equal(
         case.escalations,
         [],
-        what="the case's escalations are",
-        hint="A refused handoff undoes nothing. Check before you write.",
+        says=phrase("the case's escalations are {value}"),
+        hint=Hint(
+            "writes-before-check", "A refused handoff undoes nothing. Check before you write."
+        ),
     )
     kit.expect_equal(
         kit.tool_results(requests[-1]),
         ["Not transferred. Check the order number with the customer."],
-        what="the model is told",
-        hint="Every refusal must read the same, whichever exception caused it.",
+        says=phrase("the model is told {value}"),
+        hint=Hint(
+            "refusals-differ", "Every refusal must read the same, whichever exception caused it."
+        ),
     )
 
 
-def _conversations() -> Iterator[tuple[str, Any, list[Any], str]]:
+def _conversations() -> Iterator[tuple[str, Any, list[Any], Hint]]:
     """Each is a description, the run's input, the steps up to the handoff, and a hint."""
 
     def pay(order_id: str = "A-1002") -> list[Any]:
@@ -310,28 +392,34 @@ def _conversations() -> Iterator[tuple[str, Any, list[Any], str]]:
         return kit.calls("transfer_to_after_sales")
 
     yield (
-        "payment_details is never called",
+        tr("a handoff where payment_details is never called"),
         "Refund me.",
         [[assistant_message("I do not need payment_details."), *look()], leave()],
-        "Everything else must stay, and input_history can be a string.",
+        Hint("drops-too-much", "Everything else must stay, and input_history can be a string."),
     )
     yield (
-        "another tool's call mentions payment_details",
+        tr("a handoff where another tool's call mentions payment_details"),
         "Refund me.",
         [kit.calls("look_up_order", order_id="see payment_details"), leave()],
-        "Go by the name of the tool that was called, and not by the rest of the item.",
+        Hint(
+            "matches-text",
+            "Go by the name of the tool that was called, and not by the rest of the item.",
+        ),
     )
     yield (
-        "payment_details is called twice, on earlier turns",
+        tr("a handoff where payment_details is called twice, on earlier turns"),
         "Refund me.",
         [pay() + look(), pay("A-1001"), leave()],
-        "Earlier turns are in pre_handoff_items. A result shares a call_id with its call.",
+        Hint(
+            "earlier-turns",
+            "Earlier turns are in pre_handoff_items. A result shares a call_id with its call.",
+        ),
     )
     yield (
-        "payment_details is called on the turn that hands over",
+        tr("a handoff where payment_details is called on the turn that hands over"),
         "Refund me.",
         [look() + pay() + leave()],
-        "That turn's calls and results are in new_items.",
+        Hint("same-turn", "That turn's calls and results are in new_items."),
     )
     earlier: list[Any] = [{"role": "user", "content": "What does payment_details say?"}]
     for name, output in [("payment_details", "a card"), ("look_up_order", "delivered")]:
@@ -339,10 +427,12 @@ def _conversations() -> Iterator[tuple[str, Any, list[Any], str]]:
         result = {"type": "function_call_output", "call_id": call["call_id"], "output": output}
         earlier += [call | {"name": name}, result]
     yield (
-        "payment_details was called in an earlier run, whose history is the input",
+        tr(
+            "a handoff where payment_details was called in an earlier run, whose history is the input"
+        ),
         [*earlier, {"role": "user", "content": "Refund me."}],
         [pay(), leave()],
-        "What the run was given is in input_history, as plain dicts.",
+        Hint("earlier-runs", "What the run was given is in input_history, as plain dicts."),
     )
 
 
@@ -355,7 +445,7 @@ async def private_tool(answer: Any) -> None:
         return list(requests[-1].input)
 
     for description, given, steps, hint in _conversations():
-        kit.trying(f"a handoff where {description}")
+        kit.trying(description)
         whole = await target_input(given, steps, None)
         private = {item["call_id"] for item in whole if item.get("name") == "payment_details"}
         wanted = [item for item in whole if item.get("call_id") not in private]
@@ -364,11 +454,11 @@ async def private_tool(answer: Any) -> None:
         lost = [describe_item(item) for item in wanted if item not in got]
         kit.expect(
             got == wanted,
-            expected="the target gets everything but that tool's calls and results, in order",
-            got=f"it also gets {leaked}"
+            expected=tr("the target gets everything but that tool's calls and results, in order"),
+            got=tr("it also gets {items}", items=leaked)
             if leaked
-            else f"it does not get {lost}"
+            else tr("it does not get {items}", items=lost)
             if lost
-            else "the items are repeated or out of order",
+            else tr("the items are repeated or out of order"),
             hint=hint,
         )
