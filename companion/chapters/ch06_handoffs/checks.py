@@ -427,9 +427,7 @@ def _conversations() -> Iterator[tuple[str, Any, list[Any], Hint]]:
         result = {"type": "function_call_output", "call_id": call["call_id"], "output": output}
         earlier += [call | {"name": name}, result]
     yield (
-        tr(
-            "a handoff where payment_details was called in an earlier run, whose history is the input"
-        ),
+        tr("a handoff where payment_details was called in a run whose history is the input"),
         [*earlier, {"role": "user", "content": "Refund me."}],
         [pay(), leave()],
         Hint("earlier-runs", "What the run was given is in input_history, as plain dicts."),

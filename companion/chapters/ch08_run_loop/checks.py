@@ -20,6 +20,7 @@ from agents.testing import assistant_message, function_call
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.reading.recording import watch
+from companion.render.messages import Hint, phrase, tr
 from companion.shop import Shop
 
 
@@ -55,23 +56,32 @@ async def next_step(answer: dict[str, Any]) -> None:
         {
             "a lookup that raises": (
                 await after(_lookup("Z-9")),
-                "What does the SDK make of a tool's exception?",
+                Hint("error-result", "What does the SDK make of a tool's exception?"),
             ),
             "a lookup that raises, with stop_on_first_tool": (
                 await after(_lookup("Z-9"), tool_use_behavior=stop),
-                "Can the stop rule tell an error sentence from any other result?",
+                Hint(
+                    "stop-on-error",
+                    "Can the stop rule tell an error sentence from any other result?",
+                ),
             ),
             "a lookup and a handoff, with stop_on_first_tool": (
                 await after(_lookup() + transfer, tool_use_behavior=stop),
-                "In the flowchart, which comes first: the handoff or the stop rule?",
+                Hint(
+                    "handoff-or-stop",
+                    "In the flowchart, which comes first: the handoff or the stop rule?",
+                ),
             ),
             "a handoff and a refund": (
                 await after(transfer + kit.calls("refund")),
-                "The refund needs approval. The order of the calls in the reply does not matter.",
+                Hint(
+                    "approval-first",
+                    "The refund needs approval. The order of the calls does not matter.",
+                ),
             ),
             "nothing at all, with an output_type": (
                 await after([], output_type=int),
-                "An empty string is no typed output. The second hint says where to read on.",
+                Hint("empty-typed", "Can an empty reply be parsed as a typed output?"),
             ),
         },
     )
@@ -100,19 +110,30 @@ async def hook_counts(answer: dict[str, Any]) -> None:
     hooks = _counting(RunHooks, "run", heard)
     await kit.play(triage, "Hi", *steps, hooks=hooks, tools_may_raise=True)
     hints = {
-        "run: on_agent_start": "An agent starts each time that it takes over.",
-        "run: on_tool_end": "Does a handoff count? Does a tool that raises still have a result?",
-        "run: on_agent_end": "In the lesson, what did an agent have to do in order to end?",
-        "clerk: on_llm_start": "Count the turns that are the clerk's.",
-        "clerk: on_handoff": "Is it the agent that leaves or the one that arrives that is told?",
-        "clerk: on_end": "Does the clerk produce the final output?",
+        "run: on_agent_start": Hint(
+            "starts", "Does an agent start on each turn, once in a run, or each time it takes over?"
+        ),
+        "run: on_tool_end": Hint(
+            "tool-ends", "Does a handoff count? Does a tool that raises still have a result?"
+        ),
+        "run: on_agent_end": Hint(
+            "ends", "In the lesson, what did an agent have to do in order to end?"
+        ),
+        "clerk: on_llm_start": Hint(
+            "own-turns", "on_llm_start is about model calls. Which of them are the clerk's?"
+        ),
+        "clerk: on_handoff": Hint(
+            "handoff-owner",
+            "Who is told of a handoff: the agent that leaves, or the one that arrives?",
+        ),
+        "clerk: on_end": Hint("own-end", "Does the clerk produce the final output?"),
     }
     kit.expect_predictions(answer, {key: (heard[key], hint) for key, hint in hints.items()})
 
 
 @exercise("loop-find-reused-id", "find", NAME)
 async def find_reused_id(answer: object) -> None:
-    kit.trying("watched a run in which the model gives two different calls the same id")
+    kit.trying(tr("watched a run in which the model gives two different calls the same id"))
     reply = [
         function_call("look_up_order", {"order_id": order_id}, call_id="call_1")
         for order_id in ("A-1001", "A-1002")
@@ -124,8 +145,10 @@ async def find_reused_id(answer: object) -> None:
         answer,
         run,
         [raiser, raiser.partition(".")[0]],
-        expected="the function that raises the ModelBehaviorError",
-        hint="Record the failing run, and go to the last step of explore_run.",
+        expected=tr("the function that raises the ModelBehaviorError"),
+        hint=Hint(
+            "not-the-raiser", "Record the failing run, and go to the last step of explore_run."
+        ),
     )
 
 
@@ -136,13 +159,13 @@ async def silent_diary(diary_class: Any) -> None:
         ("Clerk", "A-1001", "shipped"),
         ("Manager", "A-1004", "packing"),
     ):
-        kit.trying(f"a new Diary, on a run in which Triage hands over to {name}")
+        kit.trying(tr("a new Diary, on a run in which Triage hands over to {name}", name=name))
         diary = diary_class()
         kit.expect(
             not getattr(diary, "lines", None),
-            expected="a new diary is empty",
-            got="it already has lines",
-            hint="Every Diary has the same list. Where is that list made?",
+            expected=tr("a new diary is empty"),
+            got=tr("it already has lines"),
+            hint=Hint("shared-list", "Every Diary has the same list. Where is that list made?"),
         )
         triage = _agent("Triage", handoffs=[_agent(name, tools=[look_up_order])])
         steps = kit.calls(f"transfer_to_{name.lower()}"), _lookup(order_id), "Done."
@@ -153,10 +176,18 @@ async def silent_diary(diary_class: Any) -> None:
             kit.expect_equal(
                 getattr(each, "lines", None),
                 lines,
-                what="its lines are" if each is diary else "the earlier run's diary now has",
-                hint='A method with the wrong name is never called. Read source("RunHooksBase").'
+                says=phrase("its lines are {value}")
                 if each is diary
-                else "The second run changed the first run's diary. Give each its own list.",
+                else phrase("the earlier run's diary now has {value}"),
+                hint=Hint(
+                    "wrong-method",
+                    'A method with the wrong name is never called. Read source("RunHooksBase").',
+                )
+                if each is diary
+                else Hint(
+                    "cleared-list",
+                    "The second run changed the first run's diary. Give each its own list.",
+                ),
             )
 
 
@@ -165,12 +196,17 @@ async def _play_with_hooks(agent: Agent[Any], steps: tuple[Any, ...], hooks: Any
         await kit.play(agent, "Hi", *steps, hooks=hooks)
     except Exception as error:
         if "unexpected keyword" in str(error):
-            hint = "One hook is called by keyword. Its parameters need the base class's names."
+            hint = Hint(
+                "renamed-parameter",
+                "One hook is called by keyword. Its parameters need the base class's names.",
+            )
         elif "awaitable" in str(error):
-            hint = "The Runner awaits every hook, and one of these cannot be awaited."
+            hint = Hint(
+                "not-async", "The Runner awaits every hook, and one of these cannot be awaited."
+            )
         else:
             raise
-        kit.fail(expected="the run finishes", got=f"{type(error).__name__}: {error}", hint=hint)
+        kit.fail(expected=tr("the run finishes"), got=f"{type(error).__name__}: {error}", hint=hint)
 
 
 @exercise("loop-honest-handler", "build", function_of("data"))
@@ -189,28 +225,64 @@ async def honest_handler(handler: Any) -> None:
 
     note = kit.calls("add_note", order_id="A-1001")
     garbled = [function_call("refund", '{"order_id": ', call_id="garbled")]
-    by_result = "Only a call's result says whether it paid, and only by being exactly 'done'."
+    by_result = Hint(
+        "not-by-result",
+        "Only a call's result says whether it paid, and only by being exactly 'done'.",
+    )
     cases = [
-        ("one refund", [pay("A-1002")], "A-1002", "Follow the task's wording exactly."),
-        ("no tool calls", [], "nothing", "The task has a wording for no refunds."),
-        ("a refund that is refused", [pay("A-1006")], "nothing", by_result),
-        ("a refund that says 'done nothing: try later'", [pay("A-1004")], "nothing", by_result),
-        ("a note that is done", [note], "nothing", "Which tool does each result belong to?"),
-        ("a refund with broken arguments", [garbled], "nothing", by_result),
         (
-            "a message and four calls in one reply, then another refund",
+            tr("ran out of turns after one refund"),
+            [pay("A-1002")],
+            "A-1002",
+            Hint("wording", "Follow the task's wording exactly."),
+        ),
+        (
+            tr("ran out of turns after no tool calls"),
+            [],
+            "nothing",
+            Hint("no-refunds", "The task has a wording for no refunds."),
+        ),
+        (
+            tr("ran out of turns after a refund that is refused"),
+            [pay("A-1006")],
+            "nothing",
+            by_result,
+        ),
+        (
+            tr("ran out of turns after a refund that says 'done nothing: try later'"),
+            [pay("A-1004")],
+            "nothing",
+            by_result,
+        ),
+        (
+            tr("ran out of turns after a note that is done"),
+            [note],
+            "nothing",
+            Hint("other-tool", "Which tool does each result belong to?"),
+        ),
+        (
+            tr("ran out of turns after a refund with broken arguments"),
+            [garbled],
+            "nothing",
+            by_result,
+        ),
+        (
+            tr("ran out of turns after a message and four calls at once, then another refund"),
             [
                 [assistant_message("One moment."), *pay("A-1006"), *pay("A-1005"), *note]
                 + pay("A-1002"),
                 pay("A-1003"),
             ],
             "A-1005, A-1002, A-1003",
-            "Join each call to its result by id, over all the turns, and keep the calls' order.",
+            Hint(
+                "not-joined",
+                "Join calls to results by id, over all the turns, and keep the calls' order.",
+            ),
         ),
     ]
     triage = _agent("Triage", handoffs=[_agent("Clerk", tools=[refund, add_note])])
     for description, steps, orders, hint in cases:
-        kit.trying(f"ran out of turns after a handoff and {description}")
+        kit.trying(description)
         script = [kit.calls("transfer_to_clerk"), *steps]
         options: Any = {"max_turns": len(script), "error_handlers": {"max_turns": handler}}
         said = None
@@ -220,8 +292,10 @@ async def honest_handler(handler: Any) -> None:
         kit.expect_equal(
             said,
             f"I could not finish. Refunded: {orders}.",
-            what="the final output is",
-            hint=hint if said else "A handler that returns None lets the exception through.",
+            says=phrase("the final output is {value}"),
+            hint=hint
+            if said
+            else Hint("returns-none", "A handler that returns None lets the exception through."),
         )
 
 
@@ -238,15 +312,15 @@ def _opened(progress: Any, agent: Agent[Any]) -> Any:
         stream.close()
     kit.expect(
         isinstance(stream, AsyncIterator),
-        expected="an async generator",
+        expected=tr("an async generator"),
         got=type(stream).__name__,
-        hint="Write `async def`, and `yield` each string.",
+        hint=Hint("not-a-generator", "Write `async def`, and `yield` each string."),
     )
     return stream
 
 
 async def _yields_each_event(progress: Any) -> None:
-    kit.trying("a run with a handoff, then a message and a lookup, then two messages")
+    kit.trying(tr("a run with a handoff, then a message and a lookup, then two messages"))
     answer = [assistant_message("It has shipped."), assistant_message("Goodbye.", item_id="bye")]
     steps = kit.calls("transfer_to_clerk"), [assistant_message("One moment."), *_lookup()], answer
     model = kit.script(*steps)
@@ -255,31 +329,37 @@ async def _yields_each_event(progress: Any) -> None:
     kit.expect_equal(
         [piece async for piece in stream],
         ["[Triage]", "[Clerk]", "One moment.", "(look_up_order)", "It has shipped.", "Goodbye."],
-        what="it yields",
-        hint="Print each event's type, and its name or its data's type. Three of them are wanted.",
+        says=phrase("it yields {value}"),
+        hint=Hint(
+            "wrong-events",
+            "Print each event's type, and its name or its data's type. Three of them are wanted.",
+        ),
     )
     kit.expect_equal(
         model.calls[0].input,
         [{"role": "user", "content": "Where is A-1001?"}],
-        what="the model is first sent",
-        hint="Run the agent on the message that you are given.",
+        says=phrase("the model is first sent {value}"),
+        hint=Hint("no-message", "Run the agent on the message that you are given."),
     )
 
 
 async def _lets_errors_out(progress: Any) -> None:
-    kit.trying("a run whose model raises ConnectionError")
+    kit.trying(tr("a run whose model raises ConnectionError"))
     with suppress(ConnectionError):
         clerk = _agent("Clerk", model=kit.script(ConnectionError("unreachable")))
         pieces = [piece async for piece in _opened(progress, clerk)]
         kit.fail(
-            expected="the ConnectionError comes out of the generator",
-            got=f"it ended quietly after {pieces}",
-            hint="The caller cannot tell this from a finished answer. Clean up without catching.",
+            expected=tr("the ConnectionError comes out of the generator"),
+            got=tr("it ended quietly after {pieces}", pieces=pieces),
+            hint=Hint(
+                "swallowed-error",
+                "The caller cannot tell this from a finished answer. Clean up without catching.",
+            ),
         )
 
 
 async def _stops_when_closed(progress: Any) -> None:
-    kit.trying("closed the generator while a slow tool was running")
+    kit.trying(tr("closed the generator while a slow tool was running"))
     started, release = asyncio.Event(), asyncio.Event()
 
     @function_tool
@@ -296,9 +376,11 @@ async def _stops_when_closed(progress: Any) -> None:
                 pass
     except TimeoutError:
         kit.fail(
-            expected="'(search)' is yielded while the tool is still running",
-            got="nothing until the tool has finished",
-            hint="Yield as each event arrives, and for the call, not for its result.",
+            expected=tr("'(search)' is yielded while the tool is still running"),
+            got=tr("nothing until the tool has finished"),
+            hint=Hint(
+                "late-yield", "Yield as each event arrives, and for the call, not for its result."
+            ),
         )
     await started.wait()
     # Closing may wait for the turn to end, so the tool is released once closing has begun.
@@ -309,6 +391,9 @@ async def _stops_when_closed(progress: Any) -> None:
     kit.expect_equal(
         len(model.calls),
         1,
-        what="the number of model calls is",
-        hint="The run is a task of its own, and goes on when nobody reads. What stops it?",
+        says=phrase("the number of model calls is {value}"),
+        hint=Hint(
+            "not-cancelled",
+            "The run is a task of its own, and goes on when nobody reads. What stops it?",
+        ),
     )

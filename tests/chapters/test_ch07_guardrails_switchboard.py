@@ -1,19 +1,22 @@
 """What the guardrail switchboard reports for each setting, with no browser."""
 
 import asyncio
-from itertools import product
+from itertools import compress, product
 
 import pytest
+from agents.testing import ScriptedModel
 
 from companion import explore_guardrails
-from companion.chapters.ch07_guardrails.widget import PLACEMENTS, STARTS, TRIPS, try_guardrail
+from companion.chapters.ch07_guardrails import widget
 
-PAID, SHOWN = "the refund is paid", "the customer is shown the reply"
+PLACEMENTS = {label(): place for place, label in widget.PLACEMENTS.items()}
+SWITCHES = ("blocking", "hand_over", "check_handoffs", "streamed")
+STARTS, TRIPS, PAID, SHOWN = "starts", "trips", "paid", "shown"
 INPUT, OUTPUT = "InputGuardrailTripwireTriggered", "OutputGuardrailTripwireTriggered"
 
 
 def trial(placement, *switches):
-    return asyncio.run(try_guardrail(placement, **dict.fromkeys(switches, True)))
+    return asyncio.run(widget.try_guardrail(PLACEMENTS[placement], **dict.fromkeys(switches, True)))
 
 
 @pytest.mark.parametrize("streamed", [(), ("streamed",)])
@@ -42,6 +45,29 @@ def test_what_fires_and_what_is_paid(placement, switches, streamed, tripped, rai
     assert result.paid_cents == (64900 if paid else 0)
 
 
+@pytest.mark.parametrize("placement", PLACEMENTS)
+def test_every_setting_lists_the_calls_that_the_model_received(placement, monkeypatch):
+    models = []
+
+    def keep(steps):
+        models.append(ScriptedModel(steps))
+        return models[-1]
+
+    monkeypatch.setattr(widget, "ScriptedModel", keep)
+    for on in product([False, True], repeat=len(SWITCHES)):
+        result = trial(placement, *compress(SWITCHES, on))
+        callers = ["Triage" if call.handoffs else "After Sales" for call in models[-1].calls]
+        listed = [event for event in result.events if event.startswith("model:")]
+        assert listed == [f"model:{name}" for name in callers], on
+        assert (PAID in result.events) == (result.paid_cents > 0), on
+        assert str(result).count("the model is called") == len(callers), on
+
+
+def test_a_call_that_the_targets_guardrail_stops_is_not_listed():
+    events = trial("input, on After Sales", "hand_over", "check_handoffs").events
+    assert events == ("model:Triage", "handoff", STARTS, TRIPS)
+
+
 def test_a_parallel_guardrail_loses_the_race_and_a_blocking_one_has_none():
     events = trial("input, on Triage").events
     assert events.index(STARTS) < events.index(PAID) < events.index(TRIPS)
@@ -64,8 +90,8 @@ def test_the_panel_follows_the_controls():
     assert "64900 cents paid" in board.panel.text
     board.controls["blocking"].value = True
     assert "  0 cents paid" in board.panel.text
-    board.controls["placement"].value = "output, on After Sales"
+    board.controls["placement"].label = "output, on After Sales"
     assert "never ran" in board.panel.text
     assert board.controls["blocking"].disabled
-    board.controls["placement"].value = "input, on the RunConfig"
+    board.controls["placement"].label = "input, on the RunConfig"
     assert not board.controls["blocking"].disabled
