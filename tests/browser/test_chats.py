@@ -6,11 +6,11 @@ from playwright.sync_api import expect
 DESK = """
 from companion import chat
 from companion.course import fences
-from companion.authoring.rehearse import solutions_of
 from companion.course.catalogue import chapter_of
+from companion.course.cells import course_cells
 
-for cell in solutions_of(chapter_of("desk-opening-day")).cells:
-    if cell.cell_type == "code" and not cell.id.endswith(("-check", "-chat", "real")):
+for cell in course_cells(chapter_of("desk-opening-day").solutions):
+    if cell.is_code and not cell.id.endswith(("-check", "-chat", "real")):
         exec(fences.{answers}(cell.source) if cell.id.endswith("-answer") else cell.source)
 chat(StaffedDesk)
 """
