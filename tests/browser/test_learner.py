@@ -94,7 +94,7 @@ def test_the_prompt_follows_the_context(lab):
     lab.open("notebooks/02_dynamic_instructions.ipynb")
     lab.run_all()
     explorer = lab.cell("explorer")
-    expect(explorer).to_contain_text("Ask for the emailed code")
+    expect(explorer).to_contain_text("Ask for the code that we emailed")
     explorer.get_by_role("checkbox").check()
     explorer.locator("select").select_option("gold")
     expect(explorer).to_contain_text("60 days")
