@@ -8,7 +8,7 @@ import pytest
 from nbval.plugin import IPyNbCell
 
 from companion.authoring.build import unsaved
-from companion.course import live
+from companion.course import catalogue, languages, live
 
 GUARD = Path(__file__).parent / "tests" / "network_guard"
 # The SDK uploads traces from a background thread, some seconds after a run.
@@ -28,7 +28,7 @@ def pytest_runtest_makereport(item):
 
 
 def pytest_configure(config):
-    for name in (live.MODEL, live.BASE_URL, live.API_KEY, live.TIMEOUT):
+    for name in (live.MODEL, live.BASE_URL, live.API_KEY, live.TIMEOUT, languages.VARIABLE):
         os.environ.pop(name, None)
     for name in [name for name in os.environ if name.startswith("OPENAI_")]:
         del os.environ[name]
@@ -48,6 +48,8 @@ def pytest_runtest_setup(item):
         # A proxy on loopback would carry a request out past the guard.
         kernel_environment.setenv("no_proxy", "*")
         kernel_environment.setenv("PYTHONPATH", str(GUARD), prepend=os.pathsep)
+        if item.path.is_relative_to(catalogue.TRANSLATIONS):
+            kernel_environment.setenv(languages.VARIABLE, item.path.parents[1].name)
         return (yield)
 
 

@@ -71,7 +71,7 @@ def main(args):  # type: (list[str]) -> int
         os.chdir(ROOT)
         return hand_over(pytest + parallel + args[1:])
     os.environ.setdefault("COMPANION_WORKSPACE", os.path.join(ROOT, "work"))
-    if args in ([], ["--no-launch"]):
+    if not args or args[0].startswith(("--no-launch", "--language")):
         args = ["start", os.path.join(ROOT, "work")] + args
     # -P, or a file such as random.py in the current folder would be imported instead of Python's.
     return hand_over([PYTHON, "-P", "-m", "companion"] + args)

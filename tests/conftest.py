@@ -5,10 +5,18 @@ from agents import set_tracing_disabled
 from jupyterlab_driver import CHROMIUM, running_lab
 from playwright.sync_api import sync_playwright
 
+from companion.course import languages
+
 
 @pytest.fixture(autouse=True)
 def no_tracing():
     set_tracing_disabled(True)
+
+
+@pytest.fixture(autouse=True)
+def back_to_english():
+    yield
+    languages.speak("en")
 
 
 @pytest.fixture(scope="module")

@@ -64,20 +64,16 @@ def expect_equal(
     got: object,
     expected: object,
     *,
-    says: Callable[..., str] = str,  # TRANSITION
-    what: str = "",  # TRANSITION
+    says: Callable[..., str],
     hint: Hint,
 ) -> None:
     """`says` words either value: `phrase("the model is offered {value}")`."""
-    if what:  # TRANSITION
-        says = lambda value: f"{what} {value}"  # noqa: E731
     if got != expected:
         fail(expected=says(value=repr(expected)), got=says(value=repr(got)), hint=hint)
 
 
-def expect_instance(value: object, cls: type, *, returned_by: str = "", what: str = "") -> None:
+def expect_instance(value: object, cls: type, *, returned_by: str) -> None:
     """`returned_by` is the name of the learner's function."""
-    returned_by = returned_by or what  # TRANSITION
     says = phrase("{function} returns a value of type {type}", function=returned_by)
     if value is None:
         got = tr("{function} returns None", function=returned_by)

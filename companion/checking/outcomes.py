@@ -83,8 +83,6 @@ class Wrong(BaseException):
     """Ends a checker. Not an Exception, so no `except` in the SDK or in an answer swallows it."""
 
     def __init__(self, expected: str, got: str, hint: Hint, guess: str = "") -> None:
-        if isinstance(hint, str):  # TRANSITION
-            hint = Hint(hint, hint.replace("{", "{{").replace("}", "}}"))
         super().__init__(str(hint))
         verdict = failure("wrong", hint, (tr("Expected"), expected), (tr("Got"), got))
         self.verdict = replace(verdict, guess=guess)

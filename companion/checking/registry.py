@@ -52,8 +52,6 @@ def lookup(exercise_id: str) -> Exercise:
 
 
 def instance_of(cls: type, description: Callable[[], str]) -> Kind:
-    if isinstance(description, str):  # TRANSITION
-        description = description.__str__
     return Kind(description, lambda answer: isinstance(answer, cls))
 
 

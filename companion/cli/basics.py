@@ -5,7 +5,7 @@ from pathlib import Path
 
 from companion import lab
 from companion.cli import Commands, add_workspace
-from companion.course import catalogue, home, workspace
+from companion.course import catalogue, home, languages, workspace
 from companion.course.status import progress_lines
 from companion.render.errors import CompanionError
 from companion.render.messages import tr
@@ -16,6 +16,8 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("start", help=tr("make or update a workspace and open JupyterLab"))
     add_workspace(parser)
     parser.add_argument("--no-launch", action="store_true", help=tr("do not open JupyterLab"))
+    about = tr("{codes}; the workspace remembers it", codes=" | ".join(languages.known()))
+    parser.add_argument("--language", metavar="CODE", help=about)
     parser.set_defaults(run=start)
 
     parser = commands.add_parser("status", help=tr("show your progress, and what to do next"))
@@ -34,7 +36,8 @@ def register(commands: Commands) -> None:
 
 def start(args: Namespace) -> int:
     folder = workspace.chosen(args.folder)
-    notes = [*workspace.update(folder), tr("Your workspace is {folder}", folder=folder)]
+    notes = workspace.update(folder, args.language)
+    notes.append(tr("Your workspace is {folder}", folder=folder))
     print(printable("\n".join(notes)), flush=True)
     home.write(folder)
     return 0 if args.no_launch else lab.launch(folder, home.PAGE)

@@ -3,13 +3,13 @@
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
 from companion.course import catalogue
 from companion.course.cells import course_cells
+from companion.render.messages import translated
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,12 @@ class Place:
         return f"{self.chapter.name}.ipynb#{anchor}"
 
 
-@cache
 def beliefs() -> dict[str, Belief]:
     entries = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return {id: Belief(**entry) for id, entry in entries.items()}
+    return {
+        id: Belief(translated(entry["claim"]), entry["verdict"], translated(entry["truth"]))
+        for id, entry in entries.items()
+    }
 
 
 def places() -> dict[str, list[Place]]:

@@ -1,21 +1,27 @@
 """Where the course's notebooks are, and which exercises they hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from companion.course.cells import course_cells
 from companion.render.errors import CompanionError, did_you_mean
-from companion.render.messages import all_of, tr
+from companion.render.messages import ENGLISH, all_of, language, tr
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the notebooks inside the package; a checkout has them beside it.
 ROOT = _PACKAGE / "material" if (_PACKAGE / "material").is_dir() else _PACKAGE.parent
+TRANSLATIONS = ROOT / "translations"
 
 
 @dataclass(frozen=True)
 class Chapter:
     name: str
     """The file name that its three notebooks share, such as "01_agent_fields"."""
+    language: str = field(default_factory=language)
+
+    @property
+    def _root(self) -> Path:
+        return ROOT if self.language == ENGLISH else TRANSLATIONS / self.language
 
     @property
     def number(self) -> str:
@@ -23,15 +29,15 @@ class Chapter:
 
     @property
     def lesson(self) -> Path:
-        return ROOT / "notebooks" / f"{self.name}.ipynb"
+        return self._root / "notebooks" / f"{self.name}.ipynb"
 
     @property
     def exercises(self) -> Path:
-        return ROOT / "exercises" / f"{self.name}.ipynb"
+        return self._root / "exercises" / f"{self.name}.ipynb"
 
     @property
     def solutions(self) -> Path:
-        return ROOT / "solutions" / f"{self.name}.ipynb"
+        return self._root / "solutions" / f"{self.name}.ipynb"
 
     @property
     def exercise_ids(self) -> tuple[str, ...]:
@@ -39,8 +45,10 @@ class Chapter:
         return tuple(cell.id.removesuffix("-check") for cell in checks)
 
 
-def chapters() -> list[Chapter]:
-    return [Chapter(path.stem) for path in sorted(ROOT.glob("exercises/[0-9][0-9]_*.ipynb"))]
+def chapters(edition: str | None = None) -> list[Chapter]:
+    """In the language that this process speaks, unless another is named."""
+    paths = sorted(ROOT.glob("exercises/[0-9][0-9]_*.ipynb"))
+    return [Chapter(path.stem, edition or language()) for path in paths]
 
 
 def find_chapter(name: str) -> Chapter:

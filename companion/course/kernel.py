@@ -3,6 +3,8 @@
 from agents.tracing import set_trace_provider
 from agents.tracing.provider import DefaultTraceProvider
 
+from companion.course.whereabouts import present_workspace
+from companion.course.workspace import speak_as
 from companion.reading import sdk_private
 from companion.running import shell
 
@@ -11,9 +13,11 @@ def set_up() -> None:
     """Turn tracing off and take away its uploader, so that no later cell can send a trace.
 
     The shell's `OPENAI_*`, proxy and certificate variables then apply to `real_model()` only.
+    Messages are in the workspace's language.
     It is for the course's notebooks. In your own project, call `agents.set_tracing_disabled`.
     """
     shell.set_aside({**shell.neutral(), shell.KEY: None})
+    speak_as(present_workspace())
     sdk_private.redact_by_default()
     keep_traces_here(disabled=True)
 

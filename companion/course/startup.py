@@ -6,7 +6,8 @@ from companion.course import workspace
 
 
 def load_ipython_extension(_: object) -> None:
-    if workspace.enclosing(Path.cwd()):
+    if folder := workspace.enclosing(Path.cwd()):
         from companion.course.kernel import keep_traces_here
 
         keep_traces_here()
+        workspace.speak_as(folder)

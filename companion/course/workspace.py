@@ -7,17 +7,18 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from companion.course import catalogue, progress
+from companion.course import catalogue, languages, progress
 from companion.course.cells import Unreadable, read_cells
 from companion.course.predictions import without_answers
 from companion.course.storage import write_atomically, write_json
 from companion.render.errors import CompanionError
-from companion.render.messages import plural, tr
+from companion.render.messages import ENGLISH, plural, tr
 
 FORMAT = 1
 MANIFEST = Path(".companion", "manifest.json")
@@ -57,6 +58,7 @@ class _Manifest:
     editions: dict[str, str] = field(default_factory=dict)
     """The hash of all its bytes then, which tells an upgrade."""
     upgrade: Upgrade | None = None
+    language: str = ENGLISH
 
     def hand_out(self, name: str, content: bytes) -> None:
         with TemporaryDirectory() as folder:
@@ -80,18 +82,30 @@ def chosen(folder: Path | None) -> Path:
     return folder.expanduser().resolve()
 
 
+def speak_as(folder: Path | None) -> None:
+    """Speak the workspace's language. If this is no workspace, the environment may name one."""
+    if folder and os.path.isfile(folder / MANIFEST):
+        # Whatever is wrong with it is for the command that needs it to report.
+        with suppress(CompanionError, OSError):
+            languages.speak(_read_manifest(folder).language)
+    else:
+        languages.speak(os.environ.get(languages.VARIABLE) or ENGLISH)
+
+
 def last_upgrade(workspace: Path) -> Upgrade | None:
     """The latest upgrade that changed a file. Making the workspace is not one."""
     return _read_manifest(workspace).upgrade
 
 
-def update(workspace: Path) -> list[str]:
+def update(workspace: Path, language: str | None = None) -> list[str]:
     """Make the workspace or bring it up to date. Returns what the learner should be told."""
     if (workspace / "exercises").resolve() == catalogue.ROOT / "exercises":
         raise CompanionError(
             tr("{folder} holds the course itself. Choose another folder.", folder=workspace)
         )
     manifest, upgrade = _read_manifest(workspace), Upgrade(time.time())
+    manifest.language = language or manifest.language
+    languages.speak(manifest.language)
     for name, content in _originals().items():
         mine, given = workspace / name, manifest.files.get(name)
         if mine.exists() and manifest.editions.get(name) == _hash(content):
@@ -168,7 +182,8 @@ def _read_manifest(workspace: Path) -> _Manifest:
                 tr("A newer release of the course made {folder}. Upgrade first.", folder=workspace)
             )
         upgrade = Upgrade(**stored["upgrade"]) if stored.get("upgrade") else None
-        return _Manifest(dict(stored["files"]), dict(stored.get("editions", {})), upgrade)
+        files, editions = dict(stored["files"]), dict(stored.get("editions", {}))
+        return _Manifest(files, editions, upgrade, str(stored.get("language", ENGLISH)))
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return _Manifest()
 

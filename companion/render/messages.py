@@ -10,6 +10,8 @@ from functools import partial
 KEYWORDS = {"tr": None, "phrase": None, "plural": (1, 2), "Hint": ((1, "c"), 2)}
 """What Babel extracts."""
 
+ENGLISH = "en"
+
 _catalogue = gettext.NullTranslations()
 
 
@@ -17,6 +19,16 @@ def use(catalogue: gettext.NullTranslations) -> None:
     """Word all later messages from this catalogue."""
     global _catalogue
     _catalogue = catalogue
+
+
+def language() -> str:
+    """The code of the language that messages are worded in."""
+    return _catalogue.info().get("language", ENGLISH)
+
+
+def translated(text: str) -> str:
+    """For text from a data file, which has no fields."""
+    return _catalogue.gettext(text)
 
 
 def tr(message: str, /, **fields: object) -> str:

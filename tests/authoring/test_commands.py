@@ -10,7 +10,7 @@ from nbformat import v4
 from companion.authoring import build, drift, mutate
 from companion.checking import judge, kit, registry
 from companion.course import catalogue
-from companion.render.messages import Hint
+from companion.render.messages import Hint, phrase
 
 ANSWER = (
     "def fee(cents):\n    # --- answer\n    if cents > 100:\n        return 0\n    return 5\n"
@@ -84,7 +84,7 @@ def test_mutate_finds_the_case_that_a_checker_leaves_out(chapter, monkeypatch, c
 
     async def checker(fee):
         got = {cents: fee(cents) for cents in fees}
-        kit.expect_equal(got, fees, hint=Hint("fee", "Look again."))
+        kit.expect_equal(got, fees, says=phrase("{value}"), hint=Hint("fee", "Look again."))
 
     exercise = registry.Exercise("fee", "build", registry.function_of("cents"), checker, 60)
     for module in (judge, mutate):

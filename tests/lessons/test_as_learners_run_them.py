@@ -13,11 +13,7 @@ from companion.course.cells import course_cells
 from companion.course.predictions import output_text
 
 GUARD = Path(__file__).parents[1] / "network_guard"
-CHAPTERS = [
-    chapter
-    for chapter in catalogue.chapters()
-    if any("setup" in cell.tags for cell in course_cells(chapter.lesson))  # TRANSITION
-]
+CHAPTERS = catalogue.chapters()
 
 
 class Lesson:

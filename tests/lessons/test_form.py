@@ -10,11 +10,7 @@ from companion.course import catalogue
 from companion.course.cells import course_cells
 from companion.course.predictions import output_text, predictions_in
 
-CHAPTERS = [
-    chapter
-    for chapter in catalogue.chapters()
-    if any("setup" in cell.tags for cell in course_cells(chapter.lesson))  # TRANSITION
-]
+CHAPTERS = catalogue.chapters()
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 
 
