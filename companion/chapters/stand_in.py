@@ -10,8 +10,11 @@ from typing import Any
 from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_message
 
 from companion.conversations import Call, tool_call, transfer
+from companion.render.messages import phrase, tr
 
-_HELP = "My rules know about orders, refunds, faults, prices and coupons, and how to get a person."
+_HELP = phrase(
+    "My rules know about orders, refunds, faults, prices and coupons, and how to get a person."
+)
 _SKU = r"kettle|mug|grinder|espresso"
 # Twice the SDK's default limit on turns. The rules themselves never take more than three.
 _STEPS = 20
@@ -34,12 +37,15 @@ def _step(call: ModelCall) -> list[Any]:
     called = [item["name"] for item in since if item.get("type") == "function_call"]
     route = transfer(agent)[0]
     if tool in called:
-        return _say(call, f"{tool} says: {since[-1].get('output')}")
+        return _say(call, tr("{tool} says: {result}", tool=tool, result=since[-1].get("output")))
     if tool in (each.name for each in call.tools):
         return [tool_call(tool, arguments)]
     if route in (each.tool_name for each in call.handoffs) and route not in called:
         return [tool_call(route, {})]
-    return _say(call, f"My rules want {agent}'s tool {tool}, and it is not on offer.", stuck=True)
+    lacking = tr(
+        "My rules want {agent}'s tool {tool}, and it is not on offer.", agent=agent, tool=tool
+    )
+    return _say(call, lacking, stuck=True)
 
 
 def _say(call: ModelCall, text: str, *, stuck: bool = False) -> list[Any]:
@@ -63,7 +69,10 @@ def _plan(message: str) -> tuple[str, Call] | str:
         return "I guarantee it."
     if find(r"refund|\bback\b"):
         if not (order_id and cents):
-            return "Give me an order and an amount, like this: refund 1200 cents on A-1002."
+            return tr(
+                "Give me an order and an amount, like this: {example}",
+                example="refund 1200 cents on A-1002.",
+            )
         return "After Sales", ("refund", {"order_id": order_id, "cents": int(cents)})
     if order_id:
         return "Order Clerk", ("look_up_order", {"order_id": order_id})
@@ -73,4 +82,4 @@ def _plan(message: str) -> tuple[str, Call] | str:
         return "Products", ("check_coupon", {"code": code})
     if sku and find(r"how much|price|cost|stock|sell"):
         return "Products", ("search_products", {"text": sku.lower()})
-    return ("Technical", ("care_advice", {"sku": sku})) if sku else _HELP
+    return ("Technical", ("care_advice", {"sku": sku})) if sku else _HELP()
