@@ -137,10 +137,16 @@ def test_an_answer_outlives_the_page_the_server_and_an_upgrade(browser, tmp_path
         lab.open(EXERCISES)
         # With the long timers stopped, only the run can be what saves.
         lab.page.evaluate(
-            "{ const plain = setTimeout; setTimeout = (act, ms) => ms < 1000 ? plain(act, ms) : 0 }"
+            """() => {
+                const plain = window.setTimeout;
+                window.setTimeout = (act, ms, ...rest) => ms >= 1000 ? 0 : plain(act, ms, ...rest);
+            }"""
         )
-        with lab.page.expect_response(lambda got: "my own" in (got.request.post_data or "")):
-            lab.enter(CELL, "counts = 'my own'")
+        lab.enter(CELL, "counts = 'my own'")
+        for _ in range(600):
+            if b"my own'" in (lab.workspace / EXERCISES).read_bytes():
+                break
+            lab.page.wait_for_timeout(100)
         lab.page.close()
     manifest = json.loads((lab.workspace / workspace.MANIFEST).read_bytes())
     manifest["files"][EXERCISES] = manifest["editions"][EXERCISES] = "of an earlier release"
