@@ -81,3 +81,20 @@ def test_a_hidden_card_number_is_in_neither_the_request_nor_the_history(result):
     run = asyncio.run(Runner.run(Agent(name="Clerk", tools=[tool]), "Hi", run_config=config))
     assert "removed" in ns["told"](config)[0]
     assert "4111" not in str([ns["told"](config), run.to_input_list()])
+
+
+def test_a_draft_blocked_inside_an_agent_tool_reaches_nobody(ns):
+    front = Agent(name="Front", tools=[ns["careful"].as_tool("ask", "Ask.")])
+    reply, sent = answered(ns, front, ns["calls"]("ask", input="When?"), PROMISE, FAIR)
+    assert reply == FAIR
+    assert PROMISE not in str(sent[-1].input)
+
+
+def test_a_suspect_message_is_not_let_through_when_the_reviewer_times_out():
+    ns = lesson("07", "tiers", "tiers-reviewer")
+    reviewer = ns["reviewer"].clone(model=ns["scripted"](TimeoutError()).model)
+    clerk = Agent(name="Clerk", input_guardrails=[ns["two_tier_screen"](reviewer, [])])
+    config = ns["scripted"]("Certainly.")
+    with pytest.raises(TimeoutError):
+        asyncio.run(Runner.run(clerk, ns["ATTACK"], run_config=config))
+    assert not config.model.calls

@@ -3,9 +3,11 @@
 import asyncio
 
 import pytest
-from agents import Agent, handoff
+from agents import Agent, function_tool, handoff
 from agents.extensions.handoff_filters import remove_all_tools
 from lesson_cells import lesson
+
+from companion.shop import Shop
 
 REFUNDED = "Order A-1002 was refunded."
 
@@ -50,3 +52,20 @@ def test_the_handler_reports_a_refund_that_a_handoff_filter_then_hid(ns):
     options = {"max_turns": 2, "error_handlers": {"max_turns": ns["out_of_turns"]}}
     run = ns["ask"](ns["after_sales"].clone(handoffs=[route]), run_config=config, **options)
     assert "Refunded 1200 cents." in asyncio.run(run).final_output
+
+
+def test_a_refund_is_reported_when_a_later_tool_times_out(ns):
+    @function_tool(timeout=0.001, timeout_behavior="raise_exception")
+    async def book() -> str:
+        await asyncio.Event().wait()
+
+    agent = ns["after_sales"].clone(tools=[ns["refund"], book])
+    assert REFUNDED in asyncio.run(reply(ns, agent, ns["paid"], ns["calls"]("book"), "Done."))
+
+
+def test_a_refund_repeated_after_a_restart_is_reported_and_not_paid_again(ns, tmp_path):
+    for _ in range(2):
+        shop = ns["shop"] = Shop(tmp_path / "shop.db")
+        assert REFUNDED in asyncio.run(reply(ns, ns["after_sales"], ns["paid"], TimeoutError()))
+        assert len(shop.refunds()) == 1
+        shop.close()

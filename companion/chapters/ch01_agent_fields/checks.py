@@ -24,6 +24,7 @@ from agents.testing import ModelCall, ModelStep, ScriptedModel
 from companion.checking import kit
 from companion.checking.registry import NAME, PREDICTIONS, exercise, function_of
 from companion.reading.recording import watch
+from companion.reading.symbols import SourceNotFound
 from companion.render.messages import Hint, phrase, tr
 from companion.shop import Shop
 
@@ -135,16 +136,19 @@ async def find_unknown_tool(answer: object) -> None:
             await kit.play(Agent(name="Clerk"), "Refund me.", kit.calls("refund"))
         except ModelBehaviorError as error:
             raised_in.append(traceback.extract_tb(error.__traceback__)[-1].name)
-    kit.expect_function(
-        answer,
-        run,
-        raised_in,
-        expected=tr("the function that raises the ModelBehaviorError"),
-        hint=Hint(
-            "reads-name",
-            'It had to read the agent\'s name. Ask your recording for run.readers("name").',
-        ),
+    hint = Hint(
+        "reads-name",
+        'It had to read the agent\'s name. Ask your recording for run.readers("name").',
     )
+    with suppress(SourceNotFound):
+        if run.find(answer).name in run.callers(raised_in[0]):
+            hint = Hint(
+                "its-caller",
+                "You are one step away: it calls the function that writes the message. "
+                "Read it with run.source, and follow the call.",
+            )
+    expected = tr("the function that raises the ModelBehaviorError")
+    kit.expect_function(answer, run, raised_in, expected=expected, hint=hint)
 
 
 @exercise("fields-quiet-desk", "repair", function_of())

@@ -406,6 +406,40 @@ async def _judges_each_turn_by_its_results(make: Any) -> None:
         )
 
 
+async def _pays_once(make: Any) -> None:
+    shop, ada = Shop(), _Customer("ada", True)
+    agent = make(shop)
+    for case, serving, times in [
+        (tr("ada's model calls refund for A-1002 twice in one turn"), agent, 2),
+        (tr("in a later run, the same agent is asked to refund A-1002 again"), agent, 1),
+        (tr("a new agent for the same shop is asked to refund A-1002 again"), make(shop), 1),
+    ]:
+        kit.trying(case)
+        turn = [call for _ in range(times) for call in kit.calls("refund", order_id="A-1002")]
+        result, requests = await kit.play(
+            serving, "Refund me.", turn, _NOTHING_PAID, context=ada, tools_may_raise=True
+        )
+        kit.expect_equal(
+            [(paid.order_id, paid.cents) for paid in shop.refunds()],
+            [("A-1002", 1200)],
+            says=phrase("the ledger holds {value}"),
+            hint=Hint(
+                "paid-twice",
+                "Only the shop remembers a payment after a restart. "
+                "How does the lesson's refund tell the shop that two calls are the same?",
+            ),
+        )
+        kit.expect(
+            len(requests) == 1 and getattr(result.final_output, "cents", None) == 1200,
+            expected=tr("the run ends at once, with the Receipt for the first payment"),
+            got=tr("the model was called again") if requests[1:] else repr(result.final_output),
+            hint=Hint(
+                "no-second-receipt",
+                "A repeated call pays nothing, but it still returns the Receipt.",
+            ),
+        )
+
+
 @exercise("tools-receipt", "build", function_of("shop"))
 async def receipt(make_after_sales: Any) -> None:
     await _offers_refund_when_verified(make_after_sales)
@@ -416,6 +450,7 @@ async def receipt(make_after_sales: Any) -> None:
     await _goes_on_without_one(make_after_sales)
     await _ends_on_a_receipt(make_after_sales, "A-1002", ("refund", "A-1030"), ("refund", "A-1002"))
     await _judges_each_turn_by_its_results(make_after_sales)
+    await _pays_once(make_after_sales)
 
 
 class _Warehouse(MCPServer):
