@@ -11,7 +11,7 @@ from companion.render.errors import CompanionError
 from companion.render.messages import ENGLISH, all_of, tr
 
 VARIABLE = "COMPANION_LANGUAGE"
-"""Chooses the language outside a workspace. A workspace remembers its own."""
+"""Chooses the language outside a workspace, and for a new one, which then remembers it."""
 
 
 def known() -> list[str]:

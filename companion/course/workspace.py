@@ -104,6 +104,8 @@ def update(workspace: Path, language: str | None = None) -> list[str]:
             tr("{folder} holds the course itself. Choose another folder.", folder=workspace)
         )
     manifest, upgrade = _read_manifest(workspace), Upgrade(time.time())
+    if not (workspace / MANIFEST).exists():
+        language = language or os.environ.get(languages.VARIABLE)
     manifest.language = language or manifest.language
     languages.speak(manifest.language)
     for name, content in _originals().items():

@@ -1,11 +1,16 @@
 """The course's part of the Jupyter server. Its part of the page is in extensions/."""
 
+import json
+from pathlib import Path
 from typing import Any
 
 from jupyter_server.serverapp import ServerApp
 from jupyter_server.services.contents.largefilemanager import AsyncLargeFileManager
+from jupyterlab_server.translation_utils import get_language_packs
 
-from companion.render.messages import tr
+from companion.course import workspace
+from companion.course.storage import write_json
+from companion.render.messages import ENGLISH, language, tr
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _FOLDED = "<details><summary>"
@@ -36,7 +41,20 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
     return [{"module": __name__}]
 
 
+def _translate_menus(server: ServerApp) -> None:
+    """Make the workspace's language JupyterLab's default, if its language pack is installed."""
+    packs = [name for name in get_language_packs()[0] if name.split("_")[0] == language()]
+    for lab in server.extension_manager.extension_apps.get("jupyterlab", []) if packs else []:
+        settings = json.loads(Path(lab.app_settings_dir, "overrides.json").read_bytes())
+        settings["@jupyterlab/translation-extension:plugin"] = {"locale": packs[0]}
+        lab.app_settings_dir = str(Path(server.root_dir, ".companion", "lab"))
+        write_json(Path(lab.app_settings_dir, "overrides.json"), settings)
+
+
 def _load_jupyter_server_extension(server: ServerApp) -> None:
+    workspace.speak_as(Path(server.root_dir))
+    if language() != ENGLISH:
+        _translate_menus(server)
     # The page saves every second, and these would bury the address that the learner needs.
     server.log.addFilter(lambda record: record.msg not in _SAID_AT_EACH_SAVE)
     server.web_app.settings.setdefault("page_config_data", {})["companionWords"] = {
