@@ -6,6 +6,7 @@ from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp
 
 
@@ -13,6 +14,7 @@ from starlette.types import ASGIApp
 class Received:
     status: int | None = None
     text: str = ""
+    media_type: str = field(default="", repr=False)
     error: Exception | None = field(default=None, repr=False)
     """What the app raised. A server would log it and close the connection."""
 
@@ -43,7 +45,10 @@ async def post(
         return {"type": "http.disconnect"}
 
     async def send(message: MutableMapping[str, Any]) -> None:
-        received.status = message.get("status", received.status)
+        if message["type"] == "http.response.start":
+            received.status = message["status"]
+            content_type = Headers(raw=message["headers"]).get("content-type", "")
+            received.media_type = content_type.partition(";")[0]
         received.text += bytes(message.get("body", b"")).decode()
 
     named = {"content-type": "application/json", **(headers or {})}

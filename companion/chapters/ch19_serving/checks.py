@@ -102,6 +102,12 @@ async def _watch_a_reply(app: Any, desk: _Desk) -> Received:
         else Hint("other-events", "Send only the text, in the task's form."),
     )
     kit.expect_equal(
+        received.media_type,
+        "text/event-stream",
+        says=phrase("the response's media type is {value}"),
+        hint=Hint("media-type", "Browsers and proxies recognise events by their `media_type`."),
+    )
+    kit.expect_equal(
         desk.model.calls[0].input[-1]["content"],
         _HELLO["text"],
         says=phrase("the model is asked {value}"),
