@@ -3,7 +3,6 @@
 import os
 import sys
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from enum import IntEnum
 from pathlib import Path
 
 from companion.classroom.mistakes import Mistake, Slip, common_mistakes
+from companion.classroom.names import told_apart
 from companion.course import catalogue, progress
 from companion.course.progress import Progress
 from companion.render.errors import CompanionError
@@ -75,8 +75,7 @@ def existing(folders: Iterable[str | os.PathLike[str]]) -> list[Path]:
 def read_room(folders: Iterable[Path]) -> Room:
     """Each folder is a learner's workspace, or holds a workspace for each learner."""
     paths = list(dict.fromkeys(each for folder in folders for each in _workspaces(folder)))
-    counts = Counter(path.name for path in paths)
-    names = {p: f"{p.parent.name}/{p.name}" if counts[p.name] > 1 else p.name for p in paths}
+    names = dict(zip(paths, told_apart([path.parts for path in paths]), strict=True))
     staff = [path for path in paths if _is_an_instructors(path)]
     staff = [] if staff == paths else staff
     now = time.time()

@@ -153,11 +153,12 @@ def test_a_time_that_is_no_number(room):
     assert "1 file unreadable" in text(room)
 
 
-def test_workspaces_with_one_name_are_told_apart(room):
+@pytest.mark.parametrize("place", ["work", "course/work"])
+def test_workspaces_with_one_name_are_told_apart(room, place):
     for name in ("ada", "ben"):
-        shutil.copytree(room / name, room / "homes" / name / "work")
-    learners = read_room(sorted(room.glob("homes/*/work"))).learners
-    assert [learner.name for learner in learners] == ["ada/work", "ben/work"]
+        shutil.copytree(room / name, room / "homes" / name / place)
+    learners = read_room(sorted(room.glob(f"homes/*/{place}"))).learners
+    assert [learner.name for learner in learners] == [f"ada/{place}", f"ben/{place}"]
 
 
 def test_the_command_only_reads_and_keeps_text_as_text(room, capsys):

@@ -1,7 +1,7 @@
 """Work out who handed in what. Where that is in doubt, say so and grade nothing."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from companion.classroom.grading.copies import Copy, Survey, telling_words
 from companion.classroom.grading.files import Entry, Opener
 from companion.classroom.grading.sites import Sender, sender_of
+from companion.classroom.names import told_apart
 from companion.course.catalogue import Chapter
 from companion.render.errors import CompanionError
 from companion.render.messages import all_of, tr
@@ -192,24 +193,12 @@ def _names(piles: list[_Pile]) -> list[str]:
     assignments = [pile.sender.assignment for pile in piles if pile.sender]
     shared = os.path.commonprefix([each.split("_") for each in assignments if each])
     names = [_full_name(pile, len(shared)) for pile in piles]
-    alike = defaultdict(list)
+    uses = Counter(names)
+    paths = []
     for name, pile in zip(names, piles, strict=True):
-        alike[name].append(pile)
-    twins = [pile.place.parent for each in alike.values() if len(each) > 1 for pile in each]
-    root = len(os.path.commonprefix([place.parts for place in twins]))
-
-    def distinct(name: str, pile: _Pile) -> str:
-        if pile.sender and pile.sender.id:
-            return f"{name} ({pile.sender.id})"
-        return "/".join([*pile.place.parts[root:-1], name])
-
-    pairs = zip(names, piles, strict=True)
-    names = [distinct(name, pile) if len(alike[name]) > 1 else name for name, pile in pairs]
-    uses: Counter[str] = Counter()
-    for number, name in enumerate(names):
-        uses[name] += 1
-        names[number] = f"{name} #{uses[name]}" if uses[name] > 1 else name
-    return names
+        id = pile.sender.id if pile.sender and uses[name] > 1 else ""
+        paths.append((*pile.place.parent.parts, f"{name} ({id})" if id else name))
+    return told_apart(paths)
 
 
 def _full_name(pile: _Pile, shared: int) -> str:
