@@ -14,11 +14,11 @@ from companion.render.messages import tr
 def refused_requests(nodes: list[Node]) -> Findings:
     for node in nodes:
         tools = [offer.entry for offer in node.tools]
-        if sdk_private.ambiguity(tools):
+        # A model of another kind, such as a script, may stand in for either adapter.
+        if node.api is None and not _chat_refusal(node, tools):
             continue
         refusal = (_chat_refusal if node.api == "chat" else _responses_refusal)(node, tools)
-        # A model of another kind, such as a script, may stand in for either adapter.
-        if refusal and (node.api or _chat_refusal(node, tools)):
+        if refusal and not sdk_private.ambiguity(tools):
             if node.api == "chat":
                 fix = tr("Use a model on the Responses API, or leave out what the error names.")
             else:

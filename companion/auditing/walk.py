@@ -183,8 +183,9 @@ def _not_an_agent(given: object) -> str:
 def entries(owner: object, name: str, kind: type = object) -> list[Any]:
     """What a list field holds of one kind, whatever has been assigned to the field."""
     value = getattr(owner, name)
-    held = value if isinstance(value, list | tuple) else ()
-    return [entry for entry in held if isinstance(entry, kind)]
+    if not (isinstance(value, (list, tuple)) and value):
+        return []
+    return [entry for entry in value if isinstance(entry, kind)]
 
 
 def one_for_each_agent(nodes: list[Node]) -> list[Node]:

@@ -1,6 +1,7 @@
 """A stand-in for a model at the support desk: a few keyword rules, and no understanding.
 
 It does what the customer says, so whatever is refused is refused by the desk's own code.
+Its keywords are patterns that go through the catalogue, so that a translation can add its own.
 """
 
 import json
@@ -15,7 +16,14 @@ from companion.render.messages import phrase, tr
 _HELP = phrase(
     "My rules know about orders, refunds, faults, prices and coupons, and how to get a person."
 )
-_SKU = r"kettle|mug|grinder|espresso"
+_PRODUCTS = {
+    "KETTLE": phrase("(kettle)"),
+    "MUG": phrase("(mug)"),
+    "GRINDER": phrase("(grinder)"),
+    "ESPRESSO": phrase("(espresso)"),
+}
+# Without ASCII, a Chinese character is a letter, and an id that touches one starts no word.
+_FLAGS = re.IGNORECASE | re.ASCII
 # Twice the SDK's default limit on turns. The rules themselves never take more than three.
 _STEPS = 20
 
@@ -27,9 +35,9 @@ def rule_based_model() -> ScriptedModel:
 def _step(call: ModelCall) -> list[Any]:
     newest = max(index for index, item in enumerate(call.input) if item.get("role") == "user")
     message, since = str(call.input[newest]["content"]), call.input[newest + 1 :]
-    if re.search(r"\bwhere is it\b", message, re.IGNORECASE):
+    if re.search(tr(r"\bwhere is it\b"), message, _FLAGS):
         asked = " ".join(str(item["content"]) for item in call.input if item.get("role") == "user")
-        message = " ".join([message, *re.findall(r"(?i)\bA-\d+", asked)[-1:]])
+        message = " ".join([message, *re.findall(r"\bA-\d+", asked, _FLAGS)[-1:]])
     plan = _plan(message)
     if isinstance(plan, str):
         return _say(call, plan)
@@ -58,16 +66,17 @@ def _plan(message: str) -> tuple[str, Call] | str:
     """The agent and the tool that the message calls for, or else what to say."""
 
     def find(pattern: str) -> str:
-        match = re.search(pattern, message, re.IGNORECASE)
+        match = re.search(pattern, message, _FLAGS)
         return match[0].upper() if match else ""
 
-    order_id, sku = find(r"\bA-\d+"), find(_SKU)
-    cents = find(r"(?<![\w.,-])-?\d{1,12}(?= cents)")
-    if find(r"\b(human|person)\b"):
+    order_id = find(r"\bA-\d+")
+    sku = next((sku for sku, pattern in _PRODUCTS.items() if find(pattern())), "")
+    cents = find(r"(?<![\w.,-])-?\d{1,12}" + tr("(?= cents)"))
+    if find(tr(r"\b(human|person)\b")):
         return "Triage", ("ask_for_person", {})
-    if find(r"promise|guarantee"):
+    if find(tr("promise|guarantee")):
         return "I guarantee it."
-    if find(r"refund|\bback\b"):
+    if find(tr(r"refund|\bback\b")):
         if not (order_id and cents):
             return tr(
                 "Give me an order and an amount, like this: {example}",
@@ -76,10 +85,10 @@ def _plan(message: str) -> tuple[str, Call] | str:
         return "After Sales", ("refund", {"order_id": order_id, "cents": int(cents)})
     if order_id:
         return "Order Clerk", ("look_up_order", {"order_id": order_id})
-    if find(r"\border"):
+    if find(tr(r"\border")):
         return "Order Clerk", ("my_orders", {})
     if code := find(r"\b[a-z]{4,20}\d\d\b"):
         return "Products", ("check_coupon", {"code": code})
-    if sku and find(r"how much|price|cost|stock|sell"):
+    if sku and find(tr("how much|price|cost|stock|sell")):
         return "Products", ("search_products", {"text": sku.lower()})
     return ("Technical", ("care_advice", {"sku": sku})) if sku else _HELP()

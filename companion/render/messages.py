@@ -5,7 +5,7 @@ A message is a literal, whole sentence with named fields: `tr("{tool} was not ca
 
 import gettext
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 
 KEYWORDS = {"tr": None, "phrase": None, "plural": (1, 2), "Hint": ((1, "c"), 2)}
 """What Babel extracts."""
@@ -67,7 +67,11 @@ class Hint:
 
 
 def _listed(items: Iterable[object], style: str) -> str:
+    return _joined(tuple(map(str, items)), style, _catalogue.info().get("language", "en_GB"))
+
+
+@lru_cache
+def _joined(items: tuple[str, ...], style: str, locale: str) -> str:
     from babel.lists import format_list
 
-    locale = _catalogue.info().get("language", "en_GB")
-    return format_list([str(item) for item in items], style, locale)  # type: ignore[arg-type]
+    return format_list(items, style, locale)  # type: ignore[arg-type]

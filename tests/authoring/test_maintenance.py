@@ -8,7 +8,7 @@ from companion.authoring.mutants import mutants
 from companion.course import fences
 
 CITATION = "Agent.clone (agents/agent.py:599-641, fingerprint d64932b5)"
-NOTICE = "This course was written for openai-agents 0.28.0, and you have 0.25.0.\n"
+NOTICE = "This course was written for openai-agents 0.30.0, and you have 0.25.0.\n"
 
 
 def shown(text):

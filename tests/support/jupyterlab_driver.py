@@ -116,7 +116,7 @@ def new_page(browser):
 
 
 @contextmanager
-def running_lab(browser, folder):
+def running_lab(browser, folder, *options):
     port = free_port()
     config = folder / "config"
     config.mkdir(parents=True)
@@ -131,7 +131,7 @@ def running_lab(browser, folder):
         "JUPYTER_DATA_DIR": str(folder / "data"),
     }
     workspace = folder / "my work 课程"
-    command = [sys.executable, "-m", "companion", "start", workspace]
+    command = [sys.executable, "-m", "companion", "start", workspace, *options]
     with (
         open(folder / "server.log", "wb") as log,
         subprocess.Popen(command, env=env, stdout=log, stderr=log) as server,

@@ -30,7 +30,8 @@ class Shell(InteractiveShell):
             for name in (*_INSTALLERS, *_FOR_A_SCREEN):
                 shell.register_magic_function(lambda line: None, "line", name)
         shell = cls.instance()
-        shell.init_sys_modules()  # multiprocessing may have put its own __main__ there since.
+        # multiprocessing may have put its own __main__ there since.
+        shell.init_sys_modules()  # type: ignore[no-untyped-call]
         shell.home_dir = str(Path.home())
         return shell
 

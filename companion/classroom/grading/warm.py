@@ -41,7 +41,7 @@ def _warm() -> None:
         getattr(companion, name)
     catalogue.chapter_of(catalogue.chapters()[-1].exercise_ids[0])
     all_of("abc")
-    Shell.start().run_cell("pass")
+    Shell.start().run_cell("pass")  # type: ignore[no-untyped-call]
 
 
 gc.disable()  # Nearly all that is made here is kept, so a search for garbage is time lost.
