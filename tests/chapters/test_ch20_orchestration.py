@@ -108,3 +108,22 @@ def test_an_output_guardrail_keeps_an_empty_answer_empty():
     tool = ns["returns"].clone(output_guardrails=[passes]).as_tool("ask", "Ask.")
     steps = ns["calls"]("ask", input="?"), ns["calls"]("my_orders"), "", "Sorry."
     assert ns["told"](play(ns, Agent(name="Clerk", tools=[tool]), *steps)) == [""]
+
+
+def test_inner_events_reach_only_on_stream_whose_errors_stop_nothing():
+    ns, inner = lesson("20"), set()
+
+    def refuse(update):
+        inner.add(update["agent"].name)
+        raise ValueError("Stop.")
+
+    outer = Agent(name="Clerk", tools=[ns["returns"].as_tool("ask", "Ask.", on_stream=refuse)])
+    config = ns["scripted"](ns["calls"]("ask", input="?"), "Yes.", "You can.")
+
+    async def authors():
+        events = Runner.run_streamed(outer, "Hi", run_config=config).stream_events()
+        return {e.item.agent.name async for e in events if e.type == "run_item_stream_event"}
+
+    assert asyncio.run(authors()) == {"Clerk"}
+    assert inner == {"Returns"}
+    assert ns["told"](config) == ["Yes."]
