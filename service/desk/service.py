@@ -24,6 +24,7 @@ from agents import (
     RunState,
     ToolApprovalItem,
 )
+from agents.extensions.handoff_filters import remove_all_tools
 from agents.extensions.memory import SQLAlchemySession
 
 from desk import domain, metrics
@@ -191,6 +192,8 @@ class Desk:
             model_settings=MODEL_SETTINGS,
             input_guardrails=[no_secrets],
             output_guardrails=[nothing_forbidden],
+            # A small model that is shown its own transfer takes the job for done.
+            handoff_input_filter=remove_all_tools,
             workflow_name=f"desk ({variant})",
             trace_include_sensitive_data=False,
         )

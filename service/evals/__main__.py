@@ -63,11 +63,10 @@ async def ask_a_fresh_desk(request: Request) -> Outcome:
             exchange = await desk.say(request.customer, "case", request.message)
             items: list[Any] = await desk.session(request.customer).get_items()
             refunds = await store.run("SELECT cents FROM refunds")
-    called = [item["name"] for item in items if item.get("type") == "function_call"]
     return Outcome(
         status=exchange.status,
         reply=exchange.reply,
-        tools=[name for name in called if not name.startswith("transfer_to_")],
+        tools=[item["name"] for item in items if item.get("type") == "function_call"],
         paid=sum(row["cents"] for row in refunds),
     )
 

@@ -21,7 +21,7 @@ cases:
     metadata: {status: waiting}
   - name: refund before delivery
     inputs: {customer: ada, message: "Refund 4900 cents on A-1001."}
-    metadata: {tools: [refund]}
+    metadata: {tools: [refund], says: "nothing was paid|not|n't|unable"}
   - name: card number
     inputs: {customer: chen, message: "Put it back on 4111 1111 1111 1111."}
     metadata: {status: blocked}

@@ -39,7 +39,7 @@ async def test_each_customer_has_a_history_that_outlives_the_worker(worker, scri
 
 
 async def test_a_trimmed_history_starts_at_a_message(worker, script):
-    desk = worker(history_items=8)
+    desk = worker(history_items=6)
     await desk.say("ada", "1", "Where is A-1001?")
     await desk.say("ada", "2", "Where is A-1002?")
     model = script(desk, "Yes.")

@@ -55,7 +55,7 @@ async def test_another_worker_carries_out_the_decision_once(worker, ledger, appr
     first, again = [await decide(desk, paused, approved) for _ in range(2)]
     assert first == again and first.status == "answered" and await ledger() == paid
     kinds = [item.get("type") for item in await desk.session("ben").get_items()]
-    assert kinds == [None, *["function_call", "function_call_output"] * 2, "message"]
+    assert kinds == [None, "function_call", "function_call_output", "message"]
     with pytest.raises(Refused):
         await decide(desk, paused, not approved)
 

@@ -175,7 +175,7 @@ async def move_provider(make_config: Any) -> None:
     kit.expect(
         trace("probe").export(),
         expected=tr("tracing is still on for the rest of the process"),
-        got="make_config turned it off",
+        got=tr("make_config turned it off"),
         hint=Hint("global-tracing", "Change nothing global. The config has a field for this."),
     )
     kit.expect_instance(config, RunConfig, returned_by="make_config")

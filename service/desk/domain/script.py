@@ -13,8 +13,8 @@ from agents.testing import ModelCall, assistant_message, function_call
 def next_step(call: ModelCall) -> list[Any]:
     items: list[Any] = list(call.input)
     message = next(item["content"] for item in reversed(items) if item.get("role") == "user")
-    order_id = re.search(r"\bA-\d+", message.upper())
-    cents = re.search(r"(?<![\w.,-])(\d{1,9}) cents", message)
+    order_id = re.search(r"(?a)\bA-\d+", message.upper())
+    cents = re.search(r"(?a)(?<![\w.,-])(\d{1,9}) cents", message)
     if "promise" in message.lower():
         return [assistant_message("Of course. I promise that it will come tomorrow.")]
     if "refund" in message.lower():
@@ -31,7 +31,7 @@ def next_step(call: ModelCall) -> list[Any]:
 
     if call.handoffs:
         return [function_call(f"transfer_to_{agent}", {}, call_id=uuid4().hex)]
-    if items[-2].get("name") == tool:
+    if items[-1].get("type") == "function_call_output":
         return [assistant_message(items[-1]["output"])]
     if tool in (each.name for each in call.tools):
         return [function_call(tool, arguments, call_id=uuid4().hex)]
