@@ -78,10 +78,7 @@ def _plan(message: str) -> tuple[str, Call] | str:
         return "I guarantee it."
     if find(tr(r"refund|\bback\b")):
         if not (order_id and cents):
-            return tr(
-                "Give me an order and an amount, like this: {example}",
-                example="refund 1200 cents on A-1002.",
-            )
+            return tr("Give me an order and an amount, like this: refund 1200 cents on A-1002.")
         return "After Sales", ("refund", {"order_id": order_id, "cents": int(cents)})
     if order_id:
         return "Order Clerk", ("look_up_order", {"order_id": order_id})

@@ -44,16 +44,16 @@ def test_the_schema_explorer_follows_its_controls(lab):
 
 def test_the_clone_playground_redraws_who_changed_and_what_is_shared(lab):
     widget = opened(lab, "explore_clone")
-    verdict = widget.get_by_text("The last line changed:")
+    verdict = widget.get_by_text("The last line of code changed these agents:")
     picture = widget.locator(".jp-RenderedMermaid img")
-    expect(verdict).to_have_text("The last line changed: Manager, Clerk and Trainee")
+    expect(verdict).to_have_text("The last line of code changed these agents: Manager, Clerk and Trainee")
     expect(picture).to_be_visible()
     one_list = picture.get_attribute("src")
     widget.get_by_label("Clone's tools").select_option(label="[*clerk.tools]")
-    expect(verdict).to_have_text("The last line changed: Manager")
+    expect(verdict).to_have_text("The last line of code changed these agents: Manager")
     expect(picture).not_to_have_attribute("src", one_list)
     widget.get_by_label("Then").select_option(label="clerk.tools.clear()")
-    expect(verdict).to_have_text("The last line changed: Clerk and Trainee")
+    expect(verdict).to_have_text("The last line of code changed these agents: Clerk and Trainee")
 
 
 def test_each_switch_changes_the_run(lab):
