@@ -1,18 +1,30 @@
 """The code of chapter 23 holds up in a service, and its lesson needs no real back end."""
 
 import asyncio
+import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from agents import Agent, ApplyPatchOperation, Runner
 from lesson_cells import lesson
 
 from companion import source
+from companion.course import catalogue
+from companion.course.cells import course_cells
 
 
 @pytest.fixture
 def cells():
     return lesson("23", "exact-rule", "editor")
+
+
+def test_no_cell_of_the_lesson_starts_a_process(monkeypatch):
+    # The SDK gives a tool's exception to the model, so the attempts are counted too.
+    start = Mock(side_effect=OSError("No process may start."))
+    monkeypatch.setattr(subprocess.Popen, "_execute_child", start)
+    lesson("23", *(cell.id for cell in course_cells(catalogue.find_chapter("23").lesson)))
+    start.assert_not_called()
 
 
 def test_source_cites_a_back_end_that_cannot_be_imported(monkeypatch):
