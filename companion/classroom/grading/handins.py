@@ -85,12 +85,16 @@ def _choose(learner: Learner, chapter: Chapter, copies: list[Copy]) -> HandIn | 
     if len({copy.code for copy in rivals}) > 1:
         reason = plural(
             "There is {n} copy of this chapter: {files}.",
-            "There are {n} different copies of this chapter: {files}. Keep one, or give each "
-            "learner a folder.",
+            "There are {n} different copies of this chapter: {files}.",
             len(rivals),
             files=listed(rivals),
         )
-        return Absence(learner, chapter, "crashed", " ".join([reason, *faults[:10]]))
+        advice = (
+            tr("Keep the one that counts.")
+            if learner.known
+            else tr("Keep one, or give each learner a folder.")
+        )
+        return Absence(learner, chapter, "crashed", " ".join([reason, advice, *faults[:10]]))
     if faults:
         return Absence(learner, chapter, "crashed", " ".join(faults[:10]))
     # An answer may be where the plan does not look for it, so any edit earns a run.

@@ -33,9 +33,9 @@ def as_gradebook(grades: Grades) -> bytes:
 
 
 def _row(sheet: Sheet) -> list[object]:
-    totals = (passes(sheet.results), len(sheet.results))
-    marks = map(_mark, sheet.chapters.values())
-    return [sheet.learner, sheet.id, *marks, *totals, " ".join(sheet.notes)]
+    marks = [_mark(chapter) for chapter in sheet.chapters.values()]
+    total = None if None in marks else passes(sheet.results)
+    return [sheet.learner, sheet.id, *marks, total, len(sheet.results), " ".join(sheet.notes)]
 
 
 def _mark(chapter: list[Result]) -> int | None:

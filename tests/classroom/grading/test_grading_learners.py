@@ -164,6 +164,7 @@ def test_a_blank_notebook_of_another_name_is_not_covered_by_a_solved_one(tmp_pat
     with roll_of(laid_out(tmp_path, dict(zip(names, (DONE, BLANK), strict=True)))) as roll:
         (entry,), _ = handins.find(roll.learners[0], [START])
     assert entry.outcome == "crashed" and " and ".join(names) in entry.reason
+    assert entry.reason.endswith("give each learner a folder.")
 
 
 def test_folders_that_are_named_one_by_one_are_a_learner_each(tmp_path):
@@ -191,4 +192,4 @@ def test_two_attempts_are_both_named_and_neither_is_chosen(tmp_path):
     tree = {names[0]: DONE, names[1]: again, f"Lab_ben_{WHEN}_{NAME}": DONE}
     with roll_of(laid_out(tmp_path, tree)) as roll:
         _, (note,) = handins.find(roll.learners[0], [START])
-    assert " and ".join(names) in note
+    assert " and ".join(names) in note and note.endswith("Keep the one that counts.")

@@ -76,7 +76,7 @@ def test_a_download_is_graded_to_the_end_whatever_the_shell_holds(tmp_path):
         assert "00_start_here.ipynb is damaged" in text and "Most common mistakes" in text
     book = rows((out / "gradebook").read_bytes())
     assert [(row["learner"], row["id"], row[START.name], row["passed"]) for row in book] == [
-        ("ada", "1", "", "0"),
+        ("ada", "1", "", ""),
         ("ben", "2", str(EXERCISES - 1), str(EXERCISES - 1)),
         ("陈", "3", str(EXERCISES), str(EXERCISES)),
     ]
