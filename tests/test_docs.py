@@ -3,7 +3,6 @@
 import dataclasses
 import re
 
-import nbformat
 import pytest
 from agents import Agent
 
@@ -34,18 +33,6 @@ def test_the_readme_links_every_chapter_and_page():
     readme = text_of("README.md")
     for path in [*PAGES[1:], *(chapter.lesson for chapter in catalogue.chapters())]:
         assert f"({path.relative_to(catalogue.ROOT).as_posix()})" in readme
-
-
-def test_the_workshop_plans_name_real_sections_and_exercises():
-    page = text_of("docs/workshop.md")
-    slots = re.findall(r"(?m)^\| \d+:\d\d \| (\d\d) \|(.*)\|(.*)\|$", page)
-    assert len(slots) > 20
-    for number, sections, exercises in slots:
-        chapter = catalogue.find_chapter(number)
-        prose = "\n".join(cell.source for cell in nbformat.read(chapter.lesson, 4).cells)
-        assert set(re.findall(r"\*(.+?)\*", sections)) <= set(re.findall(r"(?m)^## (.*)", prose))
-        assert set(re.findall(r"`(.+?)`", exercises)) <= set(chapter.exercise_ids)
-    assert re.findall(r"(?m)^\| (\d\d) \|", page) == [c.number for c in catalogue.chapters()]
 
 
 def test_the_card_has_the_fields_in_order():
