@@ -13,7 +13,7 @@ from companion.render.text import one_line
 _NOT_THE_LEARNERS = (
     str(Path(__file__).parents[1]),
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    site.getusersitepackages(),
+    *filter(None, [site.getusersitepackages()]),
     "<frozen",
     "<string>",
 )

@@ -41,12 +41,19 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
     return [{"module": __name__}]
 
 
+def language_pack() -> str | None:
+    """JupyterLab's name for the language that is being spoken, if its pack is installed."""
+    return next(
+        (name for name in get_language_packs()[0] if name.split("_")[0] == language()), None
+    )
+
+
 def _translate_menus(server: ServerApp) -> None:
-    """Make the workspace's language JupyterLab's default, if its language pack is installed."""
-    packs = [name for name in get_language_packs()[0] if name.split("_")[0] == language()]
-    for lab in server.extension_manager.extension_apps.get("jupyterlab", []) if packs else []:
+    """Make the workspace's language JupyterLab's default."""
+    pack = language_pack()
+    for lab in server.extension_manager.extension_apps.get("jupyterlab", []) if pack else []:
         settings = json.loads(Path(lab.app_settings_dir, "overrides.json").read_bytes())
-        settings["@jupyterlab/translation-extension:plugin"] = {"locale": packs[0]}
+        settings["@jupyterlab/translation-extension:plugin"] = {"locale": pack}
         lab.app_settings_dir = str(Path(server.root_dir, ".companion", "lab"))
         write_json(Path(lab.app_settings_dir, "overrides.json"), settings)
 
@@ -57,7 +64,12 @@ def _load_jupyter_server_extension(server: ServerApp) -> None:
         _translate_menus(server)
     # The page saves every second, and these would bury the address that the learner needs.
     server.log.addFilter(lambda record: record.msg not in _SAID_AT_EACH_SAVE)
-    server.web_app.settings.setdefault("page_config_data", {})["companionWords"] = {
+    server.web_app.settings.setdefault("page_config_data", {})["companionWords"] = words()
+
+
+def words() -> dict[str, Any]:
+    """What the plugin says."""
+    return {
         "tabs": {"notebooks": tr("Lesson"), "exercises": tr("Exercises")},
         "stale": tr(
             "Your work is saved, but Python has started afresh. Run the opening cells again, "

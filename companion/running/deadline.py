@@ -40,6 +40,11 @@ class _Stop(BaseException):
 
 
 def run_within(seconds: float, start: Callable[[], Awaitable[T]]) -> T:
+    result: T = runner(seconds, start)
+    return result
+
+
+def _on_a_thread(seconds: float, start: Callable[[], Awaitable[T]]) -> T:
     run = _Run(start)
     try:
         if not run.settled.wait(seconds):
@@ -54,6 +59,10 @@ def run_within(seconds: float, start: Callable[[], Awaitable[T]]) -> T:
         raise Raised(run.error)
     result: T = run.result
     return result
+
+
+runner: Callable[[float, Callable[[], Awaitable[Any]]], Any] = _on_a_thread
+"""A browser tab has no threads, and companion.tab puts its own here."""
 
 
 class _Threads(ThreadPoolExecutor):
@@ -120,7 +129,7 @@ class _Run:
 
     def stack(self) -> traceback.StackSummary:
         """Where each task is waiting, then where each thread is."""
-        frames = [frame for task in asyncio.all_tasks(self._loop) for frame in _awaits(task)]
+        frames = [frame for task in asyncio.all_tasks(self._loop) for frame in awaits(task)]
         # A running task's frame is on its thread's stack too, and may move between the two looks.
         positions = {frame: frame.f_lineno for frame in frames}
         for thread in self._threads.started:
@@ -158,7 +167,7 @@ class _Run:
             task.cancel()
 
 
-def _awaits(task: "asyncio.Task[Any]") -> Iterator[FrameType]:
+def awaits(task: "asyncio.Task[Any]") -> Iterator[FrameType]:
     coroutine: Any = task.get_coro()
     while frame := getattr(coroutine, "cr_frame", None):
         yield frame

@@ -78,7 +78,10 @@ async def _view(clerk_settings: str, change: str, **overrides: str) -> Shown:
     return [
         Code(f"{program}\n{change}"),
         Note(
-            tr("The last line of code changed these agents: {agents}", agents=all_of(agents[n].name for n in changed)),
+            tr(
+                "The last line of code changed these agents: {agents}",
+                agents=all_of(agents[n].name for n in changed),
+            ),
             strong=True,
         ),
         Table(

@@ -1,12 +1,12 @@
 """Hand a notebook's test functions to pytest, in the kernel's own process."""
 
+import asyncio
 import inspect
 import io
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,9 @@ from unittest.mock import patch
 
 import pytest
 
+from companion.running.deadline import run_within
+
+_MOST_SECONDS = 600
 _OPTIONS = (
     *("-p", "anyio.pytest_plugin", "-p", "pytest_recording.plugin", "--disable-plugin-autoload"),
     *("-p", "no:cacheprovider", "-p", "no:faulthandler", "-c", "pytest.ini"),
@@ -43,8 +46,9 @@ def run_pytest(
         Path("test_desk.py").write_text(source, encoding="utf-8")
         Path("pytest.ini").write_text(_SETTINGS, encoding="utf-8")
         # Async tests need an event loop of their own, and this thread's is running.
-        with _borrowed(tests[0].__globals__), redirect_stdout(report), ThreadPoolExecutor() as pool:
-            pool.submit(pytest.main, ["test_desk.py", *_OPTIONS, *options]).result()
+        with _borrowed(tests[0].__globals__), redirect_stdout(report):
+            arguments = ["test_desk.py", *_OPTIONS, *options]
+            run_within(_MOST_SECONDS, lambda: asyncio.to_thread(pytest.main, arguments))
     lines = (line.strip("=").rstrip() for line in report.getvalue().splitlines())
     kept = "\n".join(line for line in lines if line and not re.match(" test session|collect", line))
     print(re.sub(r"(?m) in [\d.]+s( \(.*\))?$", "", re.sub(r"(?m)^ (?=\S)", "\n", kept)))

@@ -279,6 +279,7 @@ async def time_limit(make_executor: Any) -> None:
     capped = Hint("no-cap", "`limit_ms` holds whatever the request says, and when it says nothing.")
     await expect(["brief", "bad", "ls"], 4000, 4000, [("BRIEF", 0), ("BAD", 2), ("LS", 0)], outputs)
     await expect(["brief"], None, 4000, [("BRIEF", 0)], capped)
+    await expect(["slow"], 5, 4000, ["timeout"], asked)
     await expect(["ls", "slow", "ls"], 5, 4000, [("LS", 0), "timeout"], asked)
     await expect(["slow"], 4000, 5, ["timeout"], capped)
     await expect(["slow"], None, 5, ["timeout"], capped)
