@@ -5,9 +5,11 @@ import tomllib
 import pytest
 
 from companion.authoring.rehearse import answer_from, cell_source, rehearse
+from companion.authoring.translation import passages
+from companion.authoring.translation.catalogues import Catalogues
 from companion.checking.judge import judge
 from companion.checking.registry import lookup
-from companion.course import catalogue, fences
+from companion.course import catalogue, fences, languages
 
 CHAPTER_OF = {id: chapter.name for chapter in catalogue.chapters() for id in chapter.exercise_ids}
 ANSWERS = {
@@ -38,11 +40,31 @@ def cells(exercise, case):
     return (answer,)
 
 
+@pytest.fixture(scope="module")
+def translated_hints():
+    """For each translation, the keys of the hints that no English edit has made stale."""
+    wanted = [passage for listed in passages.by_catalogue().values() for passage in listed]
+    editions = [Catalogues(language).current for language in languages.known()[1:]]
+    return [
+        {each.context for each in wanted} - {each.context for each in wanted if each not in current}
+        for current in editions
+    ]
+
+
+def in_each_language(exercise, answer):
+    """English first. The later verdicts also show that a check says the same when run again."""
+    verdicts = []
+    for language in languages.known():
+        languages.speak(language)
+        verdicts.append(judge(exercise, answer))
+    languages.speak("en")
+    return verdicts
+
+
 @pytest.mark.parametrize("exercise", EXERCISES)
-def test_the_reference_passes_on_its_own_and_passes_again(exercise):
+def test_the_reference_passes_on_its_own_and_in_each_language(exercise):
     answer = answer_from(exercise, fences.reference(cell_source(exercise, "answer")))
-    for _ in range(2):
-        verdict = judge(exercise, answer)
+    for verdict in in_each_language(exercise, answer):
         assert verdict.outcome == "passed", verdict.message
 
 
@@ -61,12 +83,18 @@ def test_there_are_answers_to_prove_the_checker(exercise):
 
 
 @pytest.mark.parametrize(("exercise", "case"), cases("wrong"))
-def test_a_wrong_answer_gets_its_diagnosis_and_fails_again(exercise, case):
+def test_a_wrong_answer_gets_its_diagnosis_and_is_one_mistake_in_each_language(
+    exercise, case, translated_hints
+):
     answer = answer_from(exercise, *cells(exercise, case))
-    verdict = judge(exercise, answer)
+    verdict, *translations = in_each_language(exercise, answer)
     assert verdict.outcome == case.get("outcome", "wrong"), verdict.message
     assert case["says"] in verdict.message
-    assert judge(exercise, answer).outcome == verdict.outcome
+    assert translations
+    for translated, keys in zip(translations, translated_hints, strict=True):
+        assert (translated.outcome, translated.mistake) == (verdict.outcome, verdict.mistake)
+        if verdict.mistake in keys:
+            assert translated.advice != verdict.advice
 
 
 @pytest.mark.parametrize(("exercise", "case"), cases("right"))

@@ -19,7 +19,6 @@ PAGES = (
     "docs/troubleshooting.md",
     "docs/reference-card.md",
     "docs/real-models.md",
-    "docs/browser.md",
 )
 """The README and the learner's pages of the manual."""
 
