@@ -17,7 +17,6 @@ from companion.tab.loop import Loop, no_running_loop
 T = TypeVar("T")
 _GRACE_SECONDS = 0.25
 _MOST_IMPORTING_SECONDS = 120
-_LIBRARIES = ("/lib/", "//lib/", "<frozen")
 _MONITOR = 4
 _monitoring: Any = vars(sys).get("monitoring")
 
@@ -109,7 +108,7 @@ def _inside(loop: Loop, stack: list[tuple[FrameType, int]]) -> list[tuple[FrameT
 
 
 def _stop_own_code(code: CodeType, *position: int) -> None:
-    if not code.co_filename.startswith(_LIBRARIES):
+    if not code.co_filename.startswith(limits.LIBRARIES):
         raise _Stop
 
 

@@ -3,6 +3,7 @@
 import platform
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.abc import Loader
@@ -29,6 +30,9 @@ _EVENTS = {
     "socket.bind": "socket",
     "socket.connect": "socket",
 }
+
+LIBRARIES = ("/lib/", "//lib/", "<frozen")
+"""How the file name of any code but a cell's begins."""
 
 _asked: list["NeedsDesktop"] = []
 _only_on_desktop: set[str] = set()
@@ -91,6 +95,15 @@ def impose(only_on_desktop: Iterable[str]) -> None:
     ]
     for owner, method, need in changes:
         setattr(owner, method, refusing(need))
+    threading.current_thread = _current_thread
+    warnings.filterwarnings("ignore", ".* not supported on Emscripten", module="httpx2")
+
+
+def _current_thread() -> threading.Thread:
+    """A cell that asks is showing what runs on another thread, and would print something false."""
+    if not sys._getframe(1).f_code.co_filename.startswith(LIBRARIES):
+        refuse("thread")
+    return threading.main_thread()
 
 
 def _listen(event: str, arguments: object) -> None:

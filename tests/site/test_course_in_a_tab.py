@@ -72,6 +72,7 @@ def test_what_never_ends_is_stopped_and_its_line_is_named(tab, body):
     [
         ("import threading; threading.Thread().start()", ["thread", ""]),
         ("import threading; threading.Event().wait()", ["thread", ""]),
+        ("import threading; threading.current_thread()", ["thread", ""]),
         ("import subprocess; subprocess.run(['true'])", ["process", ""]),
         ("%pip list", ["process", ""]),
         (
