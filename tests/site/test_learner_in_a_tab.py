@@ -14,6 +14,7 @@ from site_driver import ROOM, browsing, enter, hosting
 from companion.authoring.site import archives, assemble, downloads
 from companion.cli import main
 from companion.course import languages, progress, workspace
+from companion.render.messages import tr
 
 pytestmark = pytest.mark.slow
 EXERCISES = "exercises/00_start_here.ipynb"
@@ -61,7 +62,7 @@ def next_release(monkeypatch, folder):
 def test_work_outlasts_a_restart_and_a_release_and_travels_as_a_zip(
     site, playwright, tmp_path, monkeypatch
 ):
-    served, handed_in = shutil.copytree(site, tmp_path / "site"), tmp_path / "class" / "ada.zip"
+    served, handed_in = shutil.copytree(site, tmp_path / "site"), tmp_path / "ada.zip"
     with hosting(served) as host:
         address = host.address(ROOM)
         with browsing(playwright, tmp_path / "ada") as page:
@@ -119,7 +120,7 @@ def test_work_outlasts_a_restart_and_a_release_and_travels_as_a_zip(
     assert main(["start", str(desktop), "--no-launch"]) == 0
     assert progress.read(desktop, "start-count-turns").passed
     report = tmp_path / "grades.json"
-    main(["grade", str(handed_in.parent), "--chapters", "00", "--json", str(report)])
+    main(["grade", str(handed_in), "--chapters", "00", "--json", str(report)])
     results = json.loads(report.read_bytes())["results"]
     outcomes = {(each["learner"], each["exercise"]): each["outcome"] for each in results}
     assert outcomes["ada", "start-count-turns"] == "passed"
@@ -156,6 +157,9 @@ def test_each_language_has_an_opening_page_that_starts_in_it(site, playwright, t
                 workspace.MANIFEST.as_posix(),
             )
             assert json.loads(manifest["content"])["language"] == code
+            expect(page.locator("#jp-MainMenu")).not_to_contain_text("File")
+            languages.speak(code)
+            expect(page.get_by_role("button", name=tr("My progress"))).to_be_visible()
             page.goto(host.address())
 
 

@@ -63,11 +63,12 @@ function serveAsTheDesktopDoes(contents) {
 
 /** It is only the default, so a choice in the Settings menu still counts. */
 function translateMenus(settings, locale) {
-  const plain = settings.fetch.bind(settings);
-  settings.fetch = async id => {
-    const plugin = await plain(id);
-    if (id === "@jupyterlab/translation-extension:plugin") plugin.schema.properties.locale.default = locale;
-    return plugin;
+  const plain = settings.list.bind(settings);
+  settings.list = async query => {
+    const listed = await plain(query);
+    const plugin = listed.values.find(({ id }) => id === "@jupyterlab/translation-extension:plugin");
+    if (plugin) plugin.schema.properties.locale.default = locale;
+    return listed;
   };
 }
 
