@@ -35,6 +35,7 @@ def write(path, *cells):
 @pytest.fixture
 def chapter(tmp_path, monkeypatch):
     monkeypatch.setattr(catalogue, "ROOT", tmp_path)
+    monkeypatch.setattr(catalogue, "TRANSLATIONS", tmp_path / "translations")
     chapter = catalogue.Chapter("90_fees")
     write(
         chapter.lesson,

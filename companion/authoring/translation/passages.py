@@ -16,6 +16,8 @@ PACKAGE = Path(companion.__file__).parent
 PAGES = (
     "README.md",
     "docs/workspace.md",
+    "docs/home.md",
+    "docs/browser.md",
     "docs/troubleshooting.md",
     "docs/reference-card.md",
     "docs/real-models.md",
