@@ -37,7 +37,7 @@ def test_a_prediction_is_chosen_then_run_then_explained_and_reopened_next_day(la
     lab.cell("calls-raw-guess").get_by_role("button", name="A").click()
     expect(lab.page.get_by_text("Now run the next cell")).to_be_visible()
     lab.page.keyboard.press("Shift+Enter")
-    expect(lab.cell("calls-raw")).to_contain_text("You chose A. That would do")
+    expect(lab.cell("calls-raw")).to_contain_text("You chose A. That would be enough")
 
     folded = lab.cell("careless-answer")
     expect(folded.locator("strong", has_text="The answer is A.")).to_be_hidden()

@@ -46,7 +46,9 @@ def test_the_clone_playground_redraws_who_changed_and_what_is_shared(lab):
     widget = opened(lab, "explore_clone")
     verdict = widget.get_by_text("The last line of code changed these agents:")
     picture = widget.locator(".jp-RenderedMermaid img")
-    expect(verdict).to_have_text("The last line of code changed these agents: Manager, Clerk and Trainee")
+    expect(verdict).to_have_text(
+        "The last line of code changed these agents: Manager, Clerk and Trainee"
+    )
     expect(picture).to_be_visible()
     one_list = picture.get_attribute("src")
     widget.get_by_label("Clone's tools").select_option(label="[*clerk.tools]")

@@ -1,6 +1,7 @@
 """Each checker against its starter, its reference, and the answers in tests/answers/."""
 
 import tomllib
+from functools import cache
 
 import pytest
 
@@ -40,31 +41,21 @@ def cells(exercise, case):
     return (answer,)
 
 
-@pytest.fixture(scope="module")
-def translated_hints():
-    """For each translation, the keys of the hints that no English edit has made stale."""
+@cache
+def translated_hints(language):
+    """The keys of the hints that no English edit has made stale."""
     wanted = [passage for listed in passages.by_catalogue().values() for passage in listed]
-    editions = [Catalogues(language).current for language in languages.known()[1:]]
-    return [
-        {each.context for each in wanted} - {each.context for each in wanted if each not in current}
-        for current in editions
-    ]
-
-
-def in_each_language(exercise, answer):
-    """English first. The later verdicts also show that a check says the same when run again."""
-    verdicts = []
-    for language in languages.known():
-        languages.speak(language)
-        verdicts.append(judge(exercise, answer))
-    languages.speak("en")
-    return verdicts
+    current = Catalogues(language).current
+    stale = {each.context for each in wanted if each not in current}
+    return {each.context for each in wanted} - stale
 
 
 @pytest.mark.parametrize("exercise", EXERCISES)
-def test_the_reference_passes_on_its_own_and_in_each_language(exercise):
+def test_the_reference_passes_on_its_own_and_again_in_each_language(exercise):
     answer = answer_from(exercise, fences.reference(cell_source(exercise, "answer")))
-    for verdict in in_each_language(exercise, answer):
+    for language in languages.known():
+        languages.speak(language)
+        verdict = judge(exercise, answer)
         assert verdict.outcome == "passed", verdict.message
 
 
@@ -83,21 +74,30 @@ def test_there_are_answers_to_prove_the_checker(exercise):
 
 
 @pytest.mark.parametrize(("exercise", "case"), cases("wrong"))
-def test_a_wrong_answer_gets_its_diagnosis_and_is_one_mistake_in_each_language(
-    exercise, case, translated_hints
-):
-    answer = answer_from(exercise, *cells(exercise, case))
-    verdict, *translations = in_each_language(exercise, answer)
+def test_a_wrong_answer_gets_its_diagnosis(exercise, case):
+    verdict = rehearse(exercise, *cells(exercise, case))
     assert verdict.outcome == case.get("outcome", "wrong"), verdict.message
     assert case["says"] in verdict.message
-    assert translations
-    for translated, keys in zip(translations, translated_hints, strict=True):
-        assert (translated.outcome, translated.mistake) == (verdict.outcome, verdict.mistake)
-        if verdict.mistake in keys:
-            assert translated.advice != verdict.advice
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("language", languages.known()[1:])
+@pytest.mark.parametrize(("exercise", "case"), cases("wrong"))
+def test_a_wrong_answer_is_the_same_mistake_in_a_translation(exercise, case, language):
+    verdict = rehearse(exercise, *cells(exercise, case))
+    languages.speak(language)
+    translated = rehearse(exercise, *cells(exercise, case))
+    assert (translated.outcome, translated.mistake) == (verdict.outcome, verdict.mistake)
+    if verdict.mistake in translated_hints(language):
+        assert translated.advice != verdict.advice
+
+
+@pytest.mark.parametrize(
+    "language",
+    ["en", *(pytest.param(code, marks=pytest.mark.slow) for code in languages.known()[1:])],
+)
 @pytest.mark.parametrize(("exercise", "case"), cases("right"))
-def test_a_right_answer_written_another_way_passes(exercise, case):
+def test_a_right_answer_written_another_way_passes(exercise, case, language):
+    languages.speak(language)
     verdict = rehearse(exercise, *cells(exercise, case))
     assert verdict.outcome == "passed", verdict.message

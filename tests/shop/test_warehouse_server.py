@@ -28,7 +28,7 @@ def test_it_answers_and_is_gone_after_a_block_that_raises(tmp_path):
             async def ask(tool, **arguments):
                 return (await server.call_tool(tool, arguments)).content[0].text
 
-            assert (await server.call_tool("stock_level", {"sku": "TEAPOT"})).is_error
+            assert await ask("stock_level", sku="TEAPOT") == "There is no product TEAPOT."
             assert await ask("stock_level", sku="MUG") == "Stoneware mug: 120 in stock"
             assert await ask("search", text="ne") == "ESPRESSO, KETTLE, MUG"
             assert await ask("search", text="' OR 1 --") == "No product matches."
