@@ -41,6 +41,13 @@ def cells(exercise, case):
     return (answer,)
 
 
+def verdict_in(language, exercise, case):
+    # The set-up cell chooses a language, so ours must come after it.
+    answer = answer_from(exercise, *cells(exercise, case))
+    languages.speak(language)
+    return judge(exercise, answer)
+
+
 @cache
 def translated_hints(language):
     """The keys of the hints that no English edit has made stale."""
@@ -75,7 +82,7 @@ def test_there_are_answers_to_prove_the_checker(exercise):
 
 @pytest.mark.parametrize(("exercise", "case"), cases("wrong"))
 def test_a_wrong_answer_gets_its_diagnosis(exercise, case):
-    verdict = rehearse(exercise, *cells(exercise, case))
+    verdict = verdict_in("en", exercise, case)
     assert verdict.outcome == case.get("outcome", "wrong"), verdict.message
     assert case["says"] in verdict.message
 
@@ -84,9 +91,7 @@ def test_a_wrong_answer_gets_its_diagnosis(exercise, case):
 @pytest.mark.parametrize("language", languages.known()[1:])
 @pytest.mark.parametrize(("exercise", "case"), cases("wrong"))
 def test_a_wrong_answer_is_the_same_mistake_in_a_translation(exercise, case, language):
-    verdict = rehearse(exercise, *cells(exercise, case))
-    languages.speak(language)
-    translated = rehearse(exercise, *cells(exercise, case))
+    verdict, translated = verdict_in("en", exercise, case), verdict_in(language, exercise, case)
     assert (translated.outcome, translated.mistake) == (verdict.outcome, verdict.mistake)
     if verdict.mistake in translated_hints(language):
         assert translated.advice != verdict.advice
@@ -98,6 +103,5 @@ def test_a_wrong_answer_is_the_same_mistake_in_a_translation(exercise, case, lan
 )
 @pytest.mark.parametrize(("exercise", "case"), cases("right"))
 def test_a_right_answer_written_another_way_passes(exercise, case, language):
-    languages.speak(language)
-    verdict = rehearse(exercise, *cells(exercise, case))
+    verdict = verdict_in(language, exercise, case)
     assert verdict.outcome == "passed", verdict.message
