@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from statistics import median
 
 from agents import RunConfig, Runner
+from agents.extensions.handoff_filters import remove_all_tools
 from agents.extensions.memory import SQLAlchemySession
 
 from benchmarks.service_rig import SMALL, crowd, faults_when_killed, order_of, postgres, worker
@@ -40,7 +41,7 @@ async def speed(size: int) -> None:
                     message,
                     context=Visit(people.customers[number].name, desk.policy.current(), engine),
                     session=sessions[number],
-                    run_config=RunConfig(model=desk.model()),
+                    run_config=RunConfig(model=desk.model(), handoff_input_filter=remove_all_tools),
                 )
                 return str(result.final_output)
 
@@ -51,7 +52,8 @@ async def speed(size: int) -> None:
             async def timed(ask: Callable[[int, str], Awaitable[str]]) -> float:
                 began = time.perf_counter()
                 asked = (ask(n, f"Where is {order_of(n, SMALL)}?") for n in range(size))
-                assert all("delivered" in reply for reply in await asyncio.gather(*asked))
+                wrong = [each for each in await asyncio.gather(*asked) if "delivered" not in each]
+                assert not wrong, wrong[0]
                 return (time.perf_counter() - began) / size
 
             times = [(await timed(bare), await timed(served)) for _ in range(ROUNDS)]
