@@ -11,8 +11,9 @@ _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> Any:
+    export = _load(name)
+    # Not sooner: `from companion import a_module` also asks here, and needs no notice.
     from companion.reading.sdk_version import notice_once
 
-    export = _load(name)
     notice_once()
     return export
