@@ -68,11 +68,14 @@ def test_work_outlasts_a_restart_and_a_release_and_travels_as_a_zip(
         with browsing(playwright, tmp_path / "ada") as page:
             lab = enter(page, address)
             assert not page.evaluate("isSecureContext")
-            lab.close()
+            # The lesson stays open, and its file has the same name as the exercises'.
+            lab.wait_for_kernel()
             page.get_by_role("button", name="My progress").click()
             expect(page.locator(".jp-MarkdownViewer")).to_contain_text("0 of")
             lab.command("docmanager:open", path=EXERCISES)
             lab.wait_for_kernel()
+            sessions = "[...jupyterapp.serviceManager.sessions.running()].map(each => each.path)"
+            assert sorted(page.evaluate(sessions)) == [EXERCISES, "notebooks/00_start_here.ipynb"]
             lab.run("setup")
             hints = lab.cell("start-first-run-hints")
             hints.get_by_text("Hint 1", exact=True).click()

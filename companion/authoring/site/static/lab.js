@@ -30,6 +30,7 @@ export async function plugins(shared) {
       autoStart: true,
       activate(app) {
         serveAsTheDesktopDoes(app.serviceManager.contents);
+        startSessionsByPath(app.serviceManager.sessions);
         if (edition.menus) translateMenus(app.serviceManager.settings, edition.menus);
         app.restored.then(() => addButtons(app, edition, stamp.language));
       },
@@ -59,6 +60,12 @@ function serveAsTheDesktopDoes(contents) {
       return { ...model, hash: model.last_modified };
     };
   }
+}
+
+/** JupyterLite hands back any running session of the same name, and a lesson shares its exercises' name. */
+function startSessionsByPath(sessions) {
+  const plain = sessions.startNew.bind(sessions);
+  sessions.startNew = (options, ...rest) => plain({ ...options, name: options.path }, ...rest);
 }
 
 /** It is only the default, so a choice in the Settings menu still counts. */
