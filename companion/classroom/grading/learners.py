@@ -9,7 +9,7 @@ from pathlib import Path
 from companion.classroom.grading.copies import Copy, Survey, telling_words
 from companion.classroom.grading.files import Entry, Opener
 from companion.classroom.grading.sites import Sender, sender_of
-from companion.classroom.names import told_apart
+from companion.classroom.names import shared_start, told_apart
 from companion.course.catalogue import Chapter
 from companion.render.errors import CompanionError
 from companion.render.messages import all_of, tr
@@ -191,8 +191,8 @@ def _joined(piles: list[_Pile]) -> list[_Pile]:
 def _names(piles: list[_Pile]) -> list[str]:
     """Two of one name are told apart by the site's numbers, or else by the folders they are in."""
     assignments = [pile.sender.assignment for pile in piles if pile.sender]
-    shared = os.path.commonprefix([each.split("_") for each in assignments if each])
-    names = [_full_name(pile, len(shared)) for pile in piles]
+    shared = shared_start(each.split("_") for each in assignments if each)
+    names = [_full_name(pile, shared) for pile in piles]
     uses = Counter(names)
     paths = []
     for name, pile in zip(names, piles, strict=True):
