@@ -5,6 +5,8 @@ from lesson_kernel import Lesson, guarded_kernel
 
 from companion.course import catalogue
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=catalogue.chapters(), ids=lambda chapter: chapter.name)
 def lesson(request, tmp_path):
