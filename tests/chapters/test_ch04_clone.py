@@ -15,9 +15,8 @@ def test_the_playground_finds_who_each_change_reaches():
     def changed(**values):
         for name, value in values.items():
             playground.controls[name].value = value
-        return re.search("The last line of code changed these agents: (.*)", playground.panel.text)[
-            1
-        ]
+        verdict = "The last line of code changed these agents: (.*)"
+        return re.search(verdict, playground.panel.text)[1]
 
     everyone = "Manager, Clerk and Trainee"
     assert changed() == everyone
